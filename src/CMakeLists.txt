@@ -1,0 +1,3 @@
+khist_module(sys)
+
+khist_module(collect khist_sys)

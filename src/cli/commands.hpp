@@ -1,0 +1,15 @@
+// The subcommands. Each returns the exit status, or throws.
+#pragma once
+
+#include "cli/settings.hpp"
+
+namespace khist {
+
+int run_histogram(const Settings& settings); ///< Values and durations.
+int run_list(const Settings& settings);
+int run_check(const Settings& settings);
+int run_report(const Settings& settings);
+int run_explain(const Settings& settings);
+int run_serve(const Settings& settings);
+
+} // namespace khist

@@ -1,0 +1,27 @@
+// The clock of a live collector.
+#pragma once
+
+#include <span>
+
+#include "hist/report.hpp"
+
+namespace khist {
+
+/// CLOCK_MONOTONIC, which is also what BPF programs read.
+Nanoseconds monotonic_now();
+
+class LiveClock {
+public:
+    void start();
+    /// Sleeps until `deadline`, counted from start(), or until a descriptor is readable. Returns
+    /// the first such descriptor; nothing means the deadline.
+    [[nodiscard]] std::optional<int> sleep(std::optional<Nanoseconds> deadline,
+                                           std::span<const int> descriptors) const;
+    /// An empty tally that spans the time since the last one.
+    Tally lap();
+
+private:
+    Nanoseconds began_{0}, began_on_wall_{0}, last_lap_{0};
+};
+
+} // namespace khist

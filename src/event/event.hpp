@@ -1,0 +1,119 @@
+// What a source offers: events, their fields and the fields' types.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "hist/value.hpp"
+
+namespace khist {
+
+struct IntType {
+    uint32_t bytes = 8;
+    bool is_signed = false;
+
+    [[nodiscard]] Value min() const { return is_signed ? -(Value{1} << (bytes * 8 - 1)) : 0; }
+    [[nodiscard]] Value max() const { return min() + (Value{1} << (bytes * 8)) - 1; }
+    bool operator==(const IntType&) const = default;
+};
+
+/// A name that an event gives to a value or to a flag of a field.
+struct Symbol {
+    uint64_t value;
+    std::string name;
+};
+
+struct Field {
+    enum class Kind { integer, text, array };
+    /// Where the field's bytes are.
+    enum class Storage {
+        record,   ///< `size` bytes at `offset`.
+        data_loc, ///< A u32 at `offset`: length << 16 | position in the record.
+        rel_loc,  ///< The same, with the position counted from the end of that u32.
+        argument, ///< Argument number `offset` of a call or of a USDT probe.
+        supplied, ///< The collector knows it by name: func, ret, errno, frame, a preset's fields.
+    };
+    /// How a key on this field is shown.
+    enum class Display {
+        plain,
+        hex,
+        symbols,  ///< Its entry in `symbols`, else the number.
+        flags,    ///< Its entries in `symbols`, joined by '|'.
+        ip,       ///< An IPv4 or IPv6 address, in network order.
+        sockaddr, ///< A sockaddr_in or sockaddr_in6, shown without the port.
+        disk,     ///< A dev_t of the kernel's.
+        rwbs_op,  ///< The operation that a block event's rwbs letters stand for.
+        kernel_symbol,
+        function, ///< A number that the collector can name.
+        user,
+        cgroup,
+        kernel_stack,
+        user_stack,
+    };
+
+    std::string name;
+    std::string type_name; ///< As declared, for `khist list`.
+    Kind kind = Kind::integer;
+    Storage storage = Storage::record;
+    uint32_t offset = 0;
+    uint32_t size = 0; ///< As stored: 8 for every syscall argument, whatever its type.
+    IntType type;      ///< The declared type; for an array, its elements'.
+    Display display = Display::plain;
+    std::vector<Symbol> symbols;
+    bool hidden = false; ///< For khist's own use: not listed or suggested.
+};
+
+/// A place where a probe goes.
+struct Site {
+    std::string name;    ///< The function, the syscall, or "provider:name".
+    uint64_t offset = 0; ///< In the file, for a uprobe. The number, for a syscall.
+    uint32_t func = 0;   ///< The value of the `func` field there.
+    /// For an exit: whether this is a return probe on the function, or else a plain probe on one
+    /// of its return instructions.
+    bool hijacks_return = true;
+};
+
+struct Event {
+    enum class Kind {
+        tracepoint, ///< Every event of a recording, too.
+        syscall_entry,
+        syscall_exit,
+        kfunc_entry,
+        kfunc_exit,
+        uprobe_entry,
+        uprobe_exit,
+        usdt,
+        profile,
+    };
+
+    Kind kind = Kind::tracepoint;
+    std::string name; ///< "net:net_dev_xmit", or the source as typed.
+    uint64_t id = 0;  ///< The catalog's: the tracepoint id in a live kernel; HZ for a profile.
+    std::vector<Field> fields; ///< Without the common_ ones.
+    std::string file;          ///< For uprobes and USDT: a path that opens from here.
+    std::vector<Site> sites;
+
+    [[nodiscard]] const Field* field(std::string_view field_name) const {
+        for (const Field& candidate : fields)
+            if (candidate.name == field_name)
+                return &candidate;
+        return nullptr;
+    }
+};
+
+/// The two ends of the calls that syscall:, kfunc:, uprobe: or slice: names.
+///
+/// The entry offers `func` and the arguments. The exit offers `ret` (`errno` too, for a syscall),
+/// and `func` and the arguments only where they are still known there. If both have a hidden
+/// `frame`, an exit ends the innermost call with the same frame, and not just the innermost.
+struct Call {
+    Event entry;
+    Event exit;
+    bool nests = false;
+    std::vector<std::string> match; ///< Fields of both that pair them. Empty: the same thread.
+};
+
+} // namespace khist

@@ -1,0 +1,57 @@
+// The counts for one key.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "hist/value.hpp"
+
+namespace khist {
+
+/// Sparse counts by index, in rising order. It holds no zero.
+class Counts {
+public:
+    struct Entry {
+        uint32_t index;
+        uint64_t count;
+        bool operator==(const Entry&) const = default;
+    };
+
+    void add(uint32_t index, uint64_t count);
+    void merge(const Counts& other);
+    [[nodiscard]] uint64_t at(size_t index) const;
+    [[nodiscard]] bool empty() const { return entries_.empty(); }
+    [[nodiscard]] auto begin() const { return entries_.begin(); }
+    [[nodiscard]] auto end() const { return entries_.end(); }
+
+    bool operator==(const Counts&) const = default;
+
+private:
+    std::vector<Entry> entries_;
+};
+
+/// The inclusive bounds of a fine bucket: the inverse of khist_fine_index() in bpf/fine.h.
+Value fine_low(uint32_t index);
+Value fine_high(uint32_t index);
+uint32_t fine_index(Value value);
+
+struct Histogram {
+    uint64_t count = 0;
+    Counts rows; ///< By row of the Scale.
+    Counts fine; ///< By fine bucket. Empty while count > 0 where only rows are known.
+    /// Nothing where unknown. It may pass 64 bits here; the formats then show it as unknown.
+    std::optional<Value> sum = 0;
+    std::optional<Value> min, max; ///< Nothing where unknown or empty.
+    std::optional<Value> self;     ///< For nested calls: the sum, less the probed calls inside.
+
+    /// What is unknown in either, if it has events, is unknown in the result.
+    void merge(const Histogram& other);
+    [[nodiscard]] std::optional<double> mean() const;
+    /// Nearest-rank, within 2%, and never outside min and max. `percent` is 0 to 100.
+    [[nodiscard]] std::optional<Value> percentile(double percent) const;
+
+    bool operator==(const Histogram&) const = default;
+};
+
+} // namespace khist

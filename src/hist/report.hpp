@@ -1,0 +1,87 @@
+// What a run found over one stretch of time. Plain values: every key is already a name.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "hist/histogram.hpp"
+#include "hist/scale.hpp"
+
+namespace khist {
+
+/// Key values that stand for no task, name or number.
+inline constexpr std::string_view overflow_key = "[overflow]";
+inline constexpr std::string_view other_key = "[other]";
+inline constexpr std::string_view irq_key = "[irq]";
+inline constexpr std::string_view outside_key = "[outside]";
+
+struct KeyColumn {
+    enum class Kind {
+        text,
+        number, ///< Decimal digits, or one of the bracketed values above.
+        stack,  ///< Frames from the outermost to the innermost, joined by ';'.
+    };
+    std::string name;
+    Kind kind = Kind::text;
+    bool operator==(const KeyColumn&) const = default;
+};
+
+/// What was measured. Only reports of equal subjects can be merged.
+struct Subject {
+    std::string source; ///< SOURCE, WHAT or START, as typed.
+    std::string value;  ///< VALUE as typed; "latency" for durations; empty for profile:HZ.
+    bool durations = false;
+    Unit unit = Unit::none;
+    std::string filter;
+    Scale scale;
+    std::vector<KeyColumn> keys;
+    /// The rest of the request, by long option name: "end", "match", "keep", "end-filter", "pid",
+    /// "tid", "comm", "cgroup", "cpu", "command". Only what was given.
+    std::map<std::string, std::string> details;
+    bool operator==(const Subject&) const = default;
+};
+
+/// One value for each KeyColumn, each already passed through printable().
+using Key = std::vector<std::string>;
+
+struct Series {
+    Key key;
+    Histogram histogram;
+};
+
+struct Losses {
+    std::optional<uint64_t> missed = 0; ///< Skipped by the kernel; nothing if it keeps no count.
+    uint64_t unmatched = 0;             ///< Ends with no start, and starts replaced.
+    uint64_t dropped = 0;               ///< Starts that found no room.
+    void merge(const Losses& other);
+};
+
+/// Durations that had started and not ended when the report was made.
+struct Pending {
+    uint64_t count = 0;
+    Nanoseconds oldest{0};
+};
+
+/// What a collector counted over one stretch of its clock.
+struct Tally {
+    Nanoseconds start{0}; ///< Since the Unix epoch; in a recording, on the recording's clock.
+    Nanoseconds length{0};
+    Losses lost;
+    std::optional<Pending> pending;
+    /// In no particular order; no key twice. Without keys there is always exactly one.
+    std::vector<Series> series;
+};
+
+struct Report {
+    Subject subject;
+    std::string host;
+    std::string backend;     ///< "bpf", "perf" or "replay".
+    std::string attach;      ///< The hook; empty where there is none.
+    std::string run_id;      ///< The same in every report of one run.
+    uint64_t sequence = 0;   ///< Counts the reports of a run, from 0.
+    bool cumulative = false; ///< It covers the run from its start, earlier reports included.
+    Tally tally;
+};
+
+} // namespace khist

@@ -1,0 +1,72 @@
+// A request checked against its events: what every collector works from.
+#pragma once
+
+#include "event/catalog.hpp"
+#include "hist/report.hpp"
+#include "plan/condition.hpp"
+#include "plan/request.hpp"
+
+namespace khist {
+
+/// The task that an event is about, where that is not the running one.
+struct OtherTask {
+    std::string tid_field, comm_field;
+};
+
+/// One part of the key, and where it lies among the key's 64-bit words.
+struct KeyPart {
+    Operand operand;
+    uint32_t first_word = 0;
+    uint32_t words = 1;
+};
+
+/// One thing to do when one event fires. An event may have several probes.
+struct Probe {
+    enum class Role {
+        count,  ///< Count the value.
+        start,  ///< Remember the time, or the value, under the match.
+        end,    ///< Count what was remembered, the time since, or the value.
+        cancel, ///< Forget the start.
+        excuse, ///< The next end has no start, and that is no loss.
+    };
+    /// What a start does when its match already has one.
+    enum class Repeat { keep_first, replace, nest };
+
+    Event event;
+    Role role = Role::count;
+    std::optional<OtherTask> about;
+    Condition gate;   ///< Where it fails, the event is none of this probe's business.
+    Condition scope;  ///< Plan::scope, as it applies to this event.
+    Condition filter; ///< The user's.
+    std::optional<Operand> value;
+    std::vector<KeyPart> keys; ///< The parts that this probe supplies.
+    std::vector<Operand> match;
+    std::optional<Operand> frame, func; ///< For nested calls; see Call.
+    Repeat repeat = Repeat::keep_first;
+    bool repeat_is_loss = true; ///< A repeated start counts as unmatched.
+    bool sole_end = false;      ///< No other end can follow one that the filter turns down.
+    bool may_interrupt = true;  ///< The event can fire in interrupt context.
+};
+
+struct Plan {
+    Subject subject;
+    std::vector<Probe> probes;
+    std::vector<KeyPart> keys; ///< One for each of subject.keys.
+    bool is_signed = false;    ///< Of the counted value.
+    Scope scope;
+    size_t max_keys = 0;
+    std::optional<Value> break_at;
+    Backend backend = Backend::automatic;
+    Attach attach = Attach::automatic;
+
+    [[nodiscard]] uint32_t key_words() const {
+        return keys.empty() ? 0 : keys.back().first_word + keys.back().words;
+    }
+    /// Whether starts are paired with ends.
+    [[nodiscard]] bool pairs() const { return probes.front().role != Probe::Role::count; }
+};
+
+/// Rejects unknown names, bad filters, and options that do not go together.
+Plan make_plan(const Request& request, Catalog& catalog);
+
+} // namespace khist

@@ -1,0 +1,52 @@
+// What the user asked to have counted, before any name is resolved.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "hist/scale.hpp"
+
+namespace khist {
+
+enum class Backend { automatic, bpf, perf };
+enum class Attach { automatic, fentry, raw, classic };
+enum class Keep { first, last };
+
+struct CpuRange {
+    uint32_t first, last;
+};
+
+/// Count only these. Pids are in the caller's namespace.
+struct Scope {
+    std::vector<uint32_t> pids, tids;
+    std::optional<std::string> comm;
+    std::optional<std::string> cgroup; ///< A path.
+    std::vector<CpuRange> cpus;
+    bool command = false; ///< The command and its descendants, from its exec on.
+
+    [[nodiscard]] bool by_task() const {
+        return !pids.empty() || !tids.empty() || comm || cgroup || command;
+    }
+};
+
+struct Request {
+    bool durations = false;
+    std::string source; ///< SOURCE, WHAT or START.
+    std::string value;  ///< VALUE; empty for durations and profiles.
+    std::string end;    ///< END, if any.
+    ScaleOptions scale;
+    Unit unit = Unit::none;
+    std::string filter, end_filter;
+    std::vector<std::string> by, match;
+    std::optional<Keep> keep;
+    size_t max_keys = 10000;
+    Scope scope;
+    std::vector<std::string> command;
+    std::optional<std::string> break_at;
+    Backend backend = Backend::automatic;
+    Attach attach = Attach::automatic;
+};
+
+} // namespace khist

@@ -1,0 +1,55 @@
+// Where reports go, and in what format.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "hist/report.hpp"
+
+namespace khist {
+
+enum class Format { text, table, json, csv, prometheus, heatmap, html, folded };
+enum class Sort { count, sum, max, p99 };
+
+/// These reject an unknown name, listing the known ones.
+Format parse_format_name(std::string_view name);
+Sort parse_sort(std::string_view name);
+std::vector<std::string> format_names();
+std::vector<std::string> sort_names();
+
+struct OutputOptions {
+    Format format = Format::text;
+    std::optional<std::string> path;
+    bool append = false;
+    bool quiet = false;
+    std::optional<size_t> top;
+    std::optional<Sort> sort;
+    bool intervals = false; ///< More than one report is expected.
+};
+
+/// Thrown when the reader of a pipe has gone. It ends khist quietly, with status 0.
+struct PipeClosed {};
+
+class Output {
+public:
+    virtual ~Output() = default;
+
+    /// Whether stdout carries a format for programs, so that a command's output must go elsewhere.
+    [[nodiscard]] virtual bool reserves_stdout() const = 0;
+    /// Counting has begun: replaces an existing file, and writes and flushes the "Tracing" line,
+    /// which `length` completes. For `khist report`, which has no such line, call open() alone.
+    virtual void begin(std::optional<Nanoseconds> length, std::string_view until = "Ctrl-C") = 0;
+    virtual void open() = 0;
+    /// Writes and flushes one report, and warns on stderr of its losses and of keys that
+    /// overflowed.
+    virtual void write(const Report& report) = 0;
+    /// After the last report.
+    virtual void finish() = 0;
+};
+
+/// Rejects options that do not suit the subject, and fails if the file could not be written, but
+/// changes and creates nothing yet.
+std::unique_ptr<Output> make_output(const OutputOptions& options, const Subject& subject);
+
+} // namespace khist

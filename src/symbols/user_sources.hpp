@@ -1,0 +1,25 @@
+// The uprobe: and usdt: sources, from ELF files.
+#pragma once
+
+#include <sys/types.h>
+
+#include "event/event.hpp"
+
+namespace khist {
+
+// In all of these, FILE is "libc", a name on PATH or a path, as process `pid` sees it (0: khist).
+
+/// "uprobe:FILE:SYMBOL". The entry has the fields arg0.. (Storage::argument), func and frame; the
+/// exit has ret, func and frame (Storage::supplied). func's symbols are the demangled names.
+/// Where a return cannot be probed without harm, exit.sites is empty: call explain_no_exit().
+Call find_user_call(const std::string& source, pid_t pid);
+/// Fails with the reason why this source's returns cannot be probed.
+[[noreturn]] void explain_no_exit(const std::string& source, pid_t pid);
+
+/// "usdt:FILE:PROVIDER:NAME". One site for each distinct probe; fields arg0.. and func.
+Event find_usdt(const std::string& source, pid_t pid);
+
+/// The sources that match "uprobe:FILE[:GLOB]" or "usdt:FILE[:GLOB[:GLOB]]", sorted.
+std::vector<std::string> list_user_sources(const std::string& pattern, pid_t pid);
+
+} // namespace khist

@@ -1,0 +1,35 @@
+// Owned descriptors and small files.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+
+namespace khist {
+
+/// Owns a file descriptor. A negative number stands for none.
+class Descriptor {
+public:
+    Descriptor() = default;
+    explicit Descriptor(long fd) : fd_(static_cast<int>(fd)) {}
+    Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+    Descriptor& operator=(Descriptor&& other) noexcept {
+        std::swap(fd_, other.fd_);
+        return *this;
+    }
+    ~Descriptor();
+
+    [[nodiscard]] int get() const { return fd_; }
+    explicit operator bool() const { return fd_ >= 0; }
+
+private:
+    int fd_ = -1;
+};
+
+/// The whole of a small file, such as one in /proc or /sys. On failure, errno says why.
+std::optional<std::string> read_file(const std::string& path);
+
+/// Raises the limit on open descriptors as far as it goes, and returns it.
+size_t raise_descriptor_limit();
+
+} // namespace khist

@@ -1,0 +1,28 @@
+// Splitting, matching and escaping of text.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace khist {
+
+/// The non-empty pieces of `text` between any of the `separators`.
+std::vector<std::string> split(std::string_view text, std::string_view separators);
+std::string join(std::span<const std::string> pieces, std::string_view separator);
+std::string_view trim(std::string_view text);
+
+/// Valid UTF-8 that a terminal shows as text: control characters, direction overrides and
+/// invalid bytes become \xNN. Applying it twice changes nothing more.
+std::string printable(std::string_view text);
+
+/// Shell-style matching of names: * ? [...]
+bool glob_matches(const std::string& pattern, const std::string& name);
+bool is_glob(std::string_view pattern);
+
+/// "did you mean a or b?" for the names nearest to a misspelt one, else `otherwise`.
+std::string suggest(std::string_view misspelt, std::span<const std::string> names,
+                    std::string otherwise);
+
+} // namespace khist
