@@ -17,7 +17,18 @@ public:
     [[nodiscard]] std::optional<std::string> check(const Tally& tally) const;
 
 private:
+    enum class Figure { count, sum, mean, min, max, percentile };
+
+    void parse_figure(const Subject& subject);
+    [[nodiscard]] std::optional<long double> measure(const Histogram& histogram) const;
+
     std::string text_;
+    std::string name_;
+    Figure figure_ = Figure::count;
+    double percent_ = 0;
+    Unit unit_ = Unit::none;
+    bool if_below_ = false, if_equal_ = false, if_above_ = false;
+    long double limit_ = 0; ///< Holds any 64-bit integer exactly.
 };
 
 } // namespace khist

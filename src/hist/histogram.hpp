@@ -22,6 +22,11 @@ public:
     void merge(const Counts& other);
     [[nodiscard]] uint64_t at(size_t index) const;
     [[nodiscard]] bool empty() const { return entries_.empty(); }
+    [[nodiscard]] size_t size() const { return entries_.size(); }
+    [[nodiscard]] const Entry& front() const { return entries_.front(); }
+    [[nodiscard]] const Entry& back() const { return entries_.back(); }
+    /// Keeps the memory, for reuse.
+    void clear() { entries_.clear(); }
     [[nodiscard]] auto begin() const { return entries_.begin(); }
     [[nodiscard]] auto end() const { return entries_.end(); }
 
@@ -45,6 +50,8 @@ struct Histogram {
     std::optional<Value> min, max; ///< Nothing where unknown or empty.
     std::optional<Value> self;     ///< For nested calls: the sum, less the probed calls inside.
 
+    /// Counts `times` events of one value, which lies in `row`.
+    void add(Value value, size_t row, uint64_t times = 1);
     /// What is unknown in either, if it has events, is unknown in the result.
     void merge(const Histogram& other);
     [[nodiscard]] std::optional<double> mean() const;

@@ -39,6 +39,9 @@ struct Subject {
     /// The rest of the request, by long option name: "end", "match", "keep", "end-filter", "pid",
     /// "tid", "comm", "cgroup", "cpu", "command". Only what was given.
     std::map<std::string, std::string> details;
+
+    /// False for profile:HZ, whose samples all count as 0.
+    [[nodiscard]] bool has_values() const { return !value.empty(); }
     bool operator==(const Subject&) const = default;
 };
 
@@ -72,6 +75,11 @@ struct Tally {
     /// In no particular order; no key twice. Without keys there is always exactly one.
     std::vector<Series> series;
 };
+
+/// Whether the key is the one that stands for all keys that found no room.
+bool is_overflow(const Key& key);
+/// All the tally's events together.
+Histogram combined(const Tally& tally);
 
 struct Report {
     Subject subject;

@@ -1,8 +1,6 @@
 // Adding up histograms by key, within a bound on keys.
 #pragma once
 
-#include <unordered_map>
-
 #include "hist/report.hpp"
 
 namespace khist {
@@ -13,7 +11,8 @@ public:
     SeriesTable(size_t columns, size_t max_keys);
 
     /// Where the key's histogram is. The position holds until take().
-    size_t position(Key key);
+    size_t position(const Key& key);
+    size_t position(Key&& key);
     size_t overflow_position();
     Histogram& at(size_t position) { return series_[position].histogram; }
 
@@ -22,14 +21,21 @@ public:
     std::vector<Series> take();
 
 private:
-    struct KeyHash {
-        size_t operator()(const Key& key) const;
+    /// An open-addressed index into series_, so that each key is stored once.
+    struct Slot {
+        uint32_t hash = 0;
+        uint32_t position = 0; ///< From 1; 0 in a free slot.
     };
+
+    template <typename AnyKey>
+    size_t find_or_add(AnyKey&& key);
+    void grow();
 
     size_t columns_;
     size_t max_keys_;
     std::vector<Series> series_;
-    std::unordered_map<Key, size_t, KeyHash> positions_;
+    std::vector<Slot> slots_;
+    std::optional<size_t> overflow_;
 };
 
 /// The sum of the successive tallies of one run.
@@ -40,6 +46,8 @@ public:
     /// Adds counts, losses and length. The start is the first tally's, and pending the last's.
     void add(const Tally& tally);
     [[nodiscard]] Tally tally() const;
+    /// The series of tally(), without a copy.
+    [[nodiscard]] const std::vector<Series>& series() const { return table_.series(); }
 
 private:
     SeriesTable table_;

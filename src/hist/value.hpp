@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,6 +12,9 @@ namespace khist {
 /// Holds every s64 and every u64, so that only the collectors care about signedness.
 __extension__ using Value = __int128;
 using Nanoseconds = std::chrono::nanoseconds;
+
+inline constexpr Value lowest_value = INT64_MIN;
+inline constexpr Value highest_value = UINT64_MAX;
 
 enum class Unit { none, bytes, sectors, ns, us, ms };
 
@@ -28,7 +32,14 @@ Value parse_number(std::string_view option, std::string_view text, Unit unit = U
 /// SECONDS or --interval: "10", "0.5", "250ms". Nothing if `text` is no such number.
 std::optional<Nanoseconds> parse_seconds(std::string_view text);
 
-/// For people: "1.5 KiB", "20.1 ms", or the plain number.
-std::string humanize(Value value, Unit unit);
+bool is_time(Unit unit);
+/// How many bytes or nanoseconds one of `unit` is; 1 for Unit::none.
+int64_t unit_size(Unit unit);
+
+/// For people: "1.5 KiB", "20.1 ms", or the plain number. It rounds to `digits` significant
+/// digits, but never left of the point.
+std::string humanize(Value value, Unit unit, int digits = 3);
+/// The same for a mean, which has a fraction.
+std::string humanize_real(long double value, Unit unit, int digits = 3);
 
 } // namespace khist

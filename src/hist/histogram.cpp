@@ -1,0 +1,145 @@
+#include "hist/histogram.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "bpf/fine.h"
+
+namespace khist {
+namespace {
+
+constexpr auto index_below = [](const Counts::Entry& entry, size_t index) {
+    return entry.index < index;
+};
+
+/// The least magnitude that khist_fine_magnitude() maps to `index`.
+Value magnitude_low(uint32_t index) {
+    const uint32_t shift = index < 64 ? 0 : index / 32 - 1;
+    return Value{index - shift * 32} << shift;
+}
+
+template <typename Combine>
+void merge_figure(std::optional<Value>& into, const std::optional<Value>& other, Combine combine) {
+    into = into && other ? std::optional<Value>(combine(*into, *other)) : std::nullopt;
+}
+
+} // namespace
+
+void Counts::add(uint32_t index, uint64_t count) {
+    if (count == 0)
+        return;
+    if (entries_.empty() || entries_.back().index < index) {
+        entries_.push_back({index, count});
+        return;
+    }
+    const auto place = std::lower_bound(entries_.begin(), entries_.end(), index, index_below);
+    if (place->index == index)
+        place->count += count;
+    else
+        entries_.insert(place, {index, count});
+}
+
+void Counts::merge(const Counts& other) {
+    // A long sum soon has every index that it will meet, and then nothing moves.
+    const size_t known = entries_.size();
+    size_t mine = 0;
+    for (const Entry& entry : other.entries_) {
+        while (mine < known && entries_[mine].index < entry.index)
+            ++mine;
+        if (mine < known && entries_[mine].index == entry.index)
+            entries_[mine].count += entry.count;
+        else
+            entries_.push_back(entry);
+    }
+    if (entries_.size() > known)
+        std::inplace_merge(entries_.begin(), entries_.begin() + static_cast<ptrdiff_t>(known),
+                           entries_.end(),
+                           [](const Entry& a, const Entry& b) { return a.index < b.index; });
+}
+
+uint64_t Counts::at(size_t index) const {
+    const auto place = std::lower_bound(entries_.begin(), entries_.end(), index, index_below);
+    return place != entries_.end() && place->index == index ? place->count : 0;
+}
+
+Value fine_low(uint32_t index) {
+    return index >= KHIST_FINE_ZERO ? magnitude_low(index - KHIST_FINE_ZERO)
+                                    : -magnitude_low(KHIST_FINE_ZERO - index);
+}
+
+Value fine_high(uint32_t index) {
+    return fine_low(index + 1) - 1;
+}
+
+uint32_t fine_index(Value value) {
+    return static_cast<uint32_t>(khist_fine_index(static_cast<uint64_t>(value), value < 0));
+}
+
+void Histogram::add(Value value, size_t row, uint64_t times) {
+    if (times == 0)
+        return;
+    if (count == 0 || (min && value < *min))
+        min = value;
+    if (count == 0 || (max && value > *max))
+        max = value;
+    if (sum)
+        *sum += value * times;
+    count += times;
+    rows.add(static_cast<uint32_t>(row), times);
+    fine.add(fine_index(value), times);
+}
+
+void Histogram::merge(const Histogram& other) {
+    if (other.count == 0) {
+        // A backend that keeps no sum says so even while it has seen nothing.
+        if (count == 0 && !other.sum)
+            sum.reset();
+        return;
+    }
+    if (count == 0) {
+        *this = other;
+        return;
+    }
+    count += other.count;
+    rows.merge(other.rows);
+    if (fine.empty() || other.fine.empty())
+        fine.clear();
+    else
+        fine.merge(other.fine);
+    merge_figure(sum, other.sum, std::plus<>());
+    merge_figure(self, other.self, std::plus<>());
+    merge_figure(min, other.min, [](Value a, Value b) { return std::min(a, b); });
+    merge_figure(max, other.max, [](Value a, Value b) { return std::max(a, b); });
+}
+
+std::optional<double> Histogram::mean() const {
+    if (count == 0 || !sum)
+        return std::nullopt;
+    return static_cast<double>(*sum) / static_cast<double>(count);
+}
+
+std::optional<Value> Histogram::percentile(double percent) const {
+    if (fine.empty())
+        return std::nullopt;
+    // In integers, since 99.9 / 100 * 1000 is above 999 in floating point.
+    constexpr Value whole = 100'000'000'000;
+    const Value share = std::llround(percent * 1e9);
+    const auto rank = static_cast<uint64_t>((share * count + whole - 1) / whole);
+    if (rank >= count && max)
+        return max;
+    if (rank <= 1 && min)
+        return min;
+    uint64_t seen = 0;
+    uint32_t index = 0;
+    for (const Counts::Entry& entry : fine) {
+        index = entry.index;
+        seen += entry.count;
+        if (seen >= rank)
+            break;
+    }
+    const Value low = std::max(fine_low(index), min.value_or(lowest_value));
+    const Value high = std::min(fine_high(index), max.value_or(highest_value));
+    return (low + high) / 2;
+}
+
+} // namespace khist
