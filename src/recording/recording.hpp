@@ -1,0 +1,99 @@
+// A recorded trace, read once from its start to its end, whatever its format.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "event/event.hpp"
+
+namespace khist {
+
+/// One event as it happened. Its fields are read through the Recording, until the next record.
+struct Record {
+    static constexpr uint32_t unknown = UINT32_MAX;
+    enum class Context : uint8_t { unknown, task, softirq, hardirq };
+
+    /// The Recording's own, so pointers compare. Its `id` is a small index.
+    const Event* event = nullptr;
+    Nanoseconds time{0};
+    uint32_t cpu = unknown;
+    uint32_t tid = unknown; ///< Of the running task, even in an interrupt. 0 when idle.
+    uint32_t pid = unknown;
+    Context context = Context::unknown;
+    uint32_t instance = 0; ///< An index into Facts::instances.
+};
+
+/// What a recording says about itself, and which parts of a Record it fills.
+struct Facts {
+    std::string path;    ///< For messages.
+    std::string clock;   ///< "local", "mono" and so on; empty where it is not recorded.
+    std::string machine; ///< As `uname -m` has it; empty where it is not recorded.
+    std::vector<std::string> instances{""}; ///< The top-level buffer has no name.
+    bool timed = true;                      ///< Times are nanoseconds, and not ticks.
+    bool has_cpu = false, has_tid = false, has_pid = false, has_comm = false;
+    bool has_context = false;
+};
+
+/// What is known of the part that has been read.
+struct Coverage {
+    std::optional<Nanoseconds> first; ///< The time of the first record, selected or not.
+    Nanoseconds last{0};              ///< Of the last, once the end is reached.
+    uint64_t lost = 0;                ///< Events that the recording says it lost.
+    uint64_t uncounted_gaps = 0;      ///< Losses whose size it does not give.
+    /// Rises wherever events are missing just before the current record, on any CPU.
+    uint64_t gaps = 0;
+};
+
+/// Every member fails with a message that names the file if that is damaged.
+class Recording {
+public:
+    enum class Step { record, pause, end };
+
+    virtual ~Recording() = default;
+
+    [[nodiscard]] const Facts& facts() const { return facts_; }
+    [[nodiscard]] const Coverage& coverage() const { return coverage_; }
+
+    /// Every "group:name" that has records, sorted. It takes a pass over the file.
+    virtual std::vector<std::string> event_names() = 0;
+    /// The event, if it was recorded. That it was not may take a pass over the file to tell.
+    virtual const Event* find_event(const std::string& name) = 0;
+    /// The event, if it could turn up; this never searches the file.
+    virtual const Event* expect_event(const std::string& name) = 0;
+    /// Chooses the events to read. Call it once, before the first record.
+    virtual void select(std::span<const Event* const> events) = 0;
+
+    /// Moves to the next selected record in time. It pauses now and then while it finds none.
+    virtual Step advance() = 0;
+    /// The same without pauses. Null at the end.
+    const Record* next();
+    [[nodiscard]] const Record& record() const { return record_; }
+
+    /// An integer field of the current record, or an element of an array, extended to 64 bits by
+    /// the sign of the field's type.
+    virtual uint64_t integer(const Field& field, uint32_t element) = 0;
+    /// A text field without its terminator, or the bytes of an array.
+    virtual std::string_view bytes(const Field& field) = 0;
+    /// The name of the running task; empty if the recording does not give it.
+    virtual std::string_view comm() = 0;
+    /// By name, which is slower. They fail if the current record has no such field.
+    uint64_t integer(std::string_view field_name);
+    std::string_view text(std::string_view field_name);
+
+    /// The traced machine's /proc/kallsyms; empty if the recording does not have it.
+    virtual std::string kallsyms() { return {}; }
+    /// How much has been read, from 0 to 1, where that is known.
+    [[nodiscard]] virtual std::optional<double> progress() const = 0;
+    /// After a pause: a descriptor that advance() will block on until it is readable, or -1.
+    [[nodiscard]] virtual int awaited_descriptor() const { return -1; }
+
+protected:
+    Facts facts_;
+    Coverage coverage_;
+    Record record_;
+};
+
+/// `path` is a file, a CTF folder, or "-". For another pass over a file, open it again.
+std::unique_ptr<Recording> open_recording(const std::string& path);
+
+} // namespace khist
