@@ -9,6 +9,9 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 add_compile_options(-Wall -Wextra -Wconversion -Werror -Wno-missing-field-initializers)
 
+add_compile_definitions(KHIST_VERSION="${PROJECT_VERSION}")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+
 option(KHIST_TESTS "Build the tests" ON)
 
 find_package(PkgConfig REQUIRED)

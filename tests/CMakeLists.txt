@@ -1,5 +1,8 @@
 find_package(doctest REQUIRED)
 
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+
 add_library(unit_main OBJECT unit/main.cpp)
 target_link_libraries(unit_main PUBLIC doctest::doctest)
 
@@ -16,8 +19,6 @@ foreach(folder IN LISTS folders)
 endforeach()
 
 # The programs that the live tests trace, one folder of workloads/ each.
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
-set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 file(GLOB workloads CONFIGURE_DEPENDS "workloads/*/CMakeLists.txt")
 foreach(workload IN LISTS workloads)
     get_filename_component(folder "${workload}" DIRECTORY)
