@@ -1,0 +1,42 @@
+// How a function's return can be seen without harm to the program.
+//
+// A return probe replaces the return address on the stack. An unwinder that meets the false address
+// ends the program, and so does a return on another stack than the kernel expects. A plain probe on
+// each return instruction is harmless, but costs more and does not see a tail call leave.
+#pragma once
+
+#include "symbols/code_map.hpp"
+
+namespace khist {
+
+struct ReturnProbes {
+    bool hijack = false;                ///< A return probe does no harm.
+    std::vector<uint64_t> instructions; ///< Else the addresses to probe.
+    std::string obstacle; ///< Else why neither will do, to follow the function's name.
+};
+
+class ReturnPlanner {
+public:
+    /// The chance that the stack is unwound or switched while a function is on it.
+    enum class Risk {
+        none,
+        cancellation, ///< Only by pthread_cancel, which survives a false address.
+        real,
+    };
+
+    ReturnPlanner(const ElfFile& file, const FunctionTable& functions);
+
+    ReturnProbes plan(uint64_t address);
+
+private:
+    CodeMap& code();
+    [[nodiscard]] Risk risk_by_name(uint64_t address) const;
+    Risk risk_by_callees(uint64_t address);
+
+    const ElfFile& file_;
+    const FunctionTable& functions_;
+    bool names_suffice_; ///< Nothing but the functions known by name is at risk.
+    std::optional<CodeMap> code_;
+};
+
+} // namespace khist

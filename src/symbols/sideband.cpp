@@ -1,0 +1,155 @@
+#include "symbols/sideband.hpp"
+
+#include <linux/perf_event.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "sys/error.hpp"
+
+namespace khist {
+namespace {
+
+constexpr size_t ring_pages = 64;
+
+// The records' layouts, as perf_event_open(2) gives them. Each ends with its time.
+struct TaskRecord {
+    perf_event_header header;
+    uint32_t pid, parent, tid, parent_tid;
+};
+struct MapRecord {
+    perf_event_header header;
+    uint32_t pid, tid;
+    uint64_t start, length, offset;
+    uint32_t major, minor;
+    uint64_t inode, generation;
+    uint32_t protection, flags;
+};
+
+template <typename Record>
+Record record_at(std::string_view bytes) {
+    Record record{};
+    std::memcpy(&record, bytes.data(), std::min(sizeof record, bytes.size()));
+    return record;
+}
+
+std::optional<ProcessNews> parse_news(std::string_view bytes) {
+    const auto task = record_at<TaskRecord>(bytes);
+    ProcessNews news{.time = Nanoseconds(record_at<int64_t>(bytes.substr(bytes.size() - 8))),
+                     .pid = task.pid};
+    switch (task.header.type) {
+    case PERF_RECORD_LOST:
+        return news;
+    case PERF_RECORD_FORK:
+    case PERF_RECORD_EXIT:
+        if (task.pid != task.tid)
+            return std::nullopt;
+        news.kind = task.header.type == PERF_RECORD_FORK ? ProcessNews::Kind::fork
+                                                         : ProcessNews::Kind::exit;
+        news.parent = task.parent;
+        return news;
+    case PERF_RECORD_COMM:
+        if ((task.header.misc & PERF_RECORD_MISC_COMM_EXEC) == 0)
+            return std::nullopt;
+        news.kind = ProcessNews::Kind::exec;
+        return news;
+    case PERF_RECORD_MMAP2: {
+        const auto map = record_at<MapRecord>(bytes);
+        const std::string_view path = bytes.substr(sizeof map);
+        news.kind = ProcessNews::Kind::map;
+        news.mapping = {map.start, map.start + map.length, map.offset,
+                        makedev(map.major, map.minor), map.inode};
+        news.mapping.set_path(path.substr(0, path.find('\0')));
+        return news;
+    }
+    default:
+        return std::nullopt;
+    }
+}
+
+perf_event_attr sideband_attributes() {
+    perf_event_attr attributes{};
+    attributes.size = sizeof attributes;
+    attributes.type = PERF_TYPE_SOFTWARE;
+    attributes.config = PERF_COUNT_SW_DUMMY;
+    attributes.mmap = attributes.mmap2 = attributes.comm = attributes.comm_exec = 1;
+    attributes.task = attributes.sample_id_all = attributes.use_clockid = 1;
+    attributes.exclude_kernel = 1;
+    attributes.sample_type = PERF_SAMPLE_TIME;
+    attributes.clockid = CLOCK_MONOTONIC;
+    // Wake at every record, so that a file is opened before it is deleted or its container ends.
+    attributes.watermark = 1;
+    attributes.wakeup_watermark = 1;
+    return attributes;
+}
+
+} // namespace
+
+Sideband::Sideband() : page_(static_cast<size_t>(sysconf(_SC_PAGESIZE))) {
+    perf_event_attr attributes = sideband_attributes();
+    const size_t size = (1 + ring_pages) * page_;
+    const long cpus = sysconf(_SC_NPROCESSORS_CONF);
+    for (int cpu = 0; cpu < cpus; ++cpu) {
+        Descriptor event(
+            syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC));
+        if (!event && errno == ENODEV) // The CPU is offline.
+            continue;
+        if (!event)
+            fail_system(errno, "cannot follow what processes map, to name their stacks",
+                        "run khist as root or with CAP_PERFMON");
+        void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, event.get(), 0);
+        if (memory == MAP_FAILED)
+            fail_system(errno, "cannot map a buffer to name stacks with",
+                        "raise the sysctl kernel.perf_event_mlock_kb");
+        rings_.push_back(
+            {std::move(event), {memory, [size](void* start) { munmap(start, size); }}});
+    }
+}
+
+std::vector<int> Sideband::descriptors() const {
+    std::vector<int> all;
+    all.reserve(rings_.size());
+    for (const Ring& ring : rings_)
+        all.push_back(ring.event.get());
+    return all;
+}
+
+void Sideband::drain(const Ring& ring) {
+    auto* control = static_cast<perf_event_mmap_page*>(ring.memory.get());
+    const std::string_view data(static_cast<const char*>(ring.memory.get()) + page_,
+                                ring_pages * page_);
+    const uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
+    std::string bytes;
+    for (uint64_t tail = control->data_tail; tail < head; tail += bytes.size()) {
+        const std::string_view rest = data.substr(tail % data.size());
+        const size_t size = record_at<perf_event_header>(rest).size;
+        bytes = rest.substr(0, size);
+        bytes += data.substr(0, size - bytes.size());
+        if (auto news = parse_news(bytes))
+            waiting_.push_back(std::move(*news));
+    }
+    __atomic_store_n(&control->data_tail, head, __ATOMIC_RELEASE);
+}
+
+std::vector<ProcessNews> Sideband::read() {
+    // News from after this moment may depend on a record that an already drained ring gets too
+    // late.
+    const Nanoseconds horizon = std::chrono::steady_clock::now().time_since_epoch();
+    for (const Ring& ring : rings_)
+        drain(ring);
+    std::stable_sort(waiting_.begin(), waiting_.end(),
+                     [](const ProcessNews& a, const ProcessNews& b) { return a.time < b.time; });
+    const auto end =
+        std::partition_point(waiting_.begin(), waiting_.end(),
+                             [&](const ProcessNews& news) { return news.time <= horizon; });
+    std::vector<ProcessNews> settled(std::make_move_iterator(waiting_.begin()),
+                                     std::make_move_iterator(end));
+    waiting_.erase(waiting_.begin(), end);
+    return settled;
+}
+
+} // namespace khist

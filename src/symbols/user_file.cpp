@@ -1,0 +1,74 @@
+#include "symbols/user_file.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "symbols/user_sources.hpp"
+#include "sys/error.hpp"
+
+namespace khist {
+
+UserFile open_user_file(const std::string& source, pid_t pid, std::string_view form) {
+    const std::string rest = source.substr(source.find(':') + 1);
+    const size_t colon = rest.find(':');
+    const std::string name = rest.substr(0, colon);
+    if (name.empty())
+        reject(source + " names no file", fmt::format("write {}", form));
+    Location location = locate_file(name, static_cast<uint32_t>(pid));
+    Descriptor descriptor = open_regular(location.path);
+    if (!descriptor)
+        fail_system(errno, "cannot open " + location.path, "run khist as a user who can read it");
+    auto elf = ElfFile::open(std::move(descriptor));
+    if (!elf)
+        reject(location.inside + " is not an ELF program or library",
+               "if it is a script, name the program that it runs");
+    if (!elf->native())
+        fail(location.inside + " is 32-bit code or is for another processor",
+             "khist probes only this machine's 64-bit programs");
+    return {name, colon == std::string::npos ? "" : rest.substr(colon + 1), std::move(location),
+            std::move(*elf)};
+}
+
+Field supplied_field(std::string name, IntType type, std::string type_name) {
+    return {.name = std::move(name),
+            .type_name = std::move(type_name),
+            .storage = Field::Storage::supplied,
+            .size = sizeof(uint64_t),
+            .type = type};
+}
+
+Field argument_field(uint32_t index, IntType type, std::string type_name) {
+    Field field = supplied_field(fmt::format("arg{}", index), type, std::move(type_name));
+    field.storage = Field::Storage::argument;
+    field.offset = index;
+    return field;
+}
+
+Field number_sites(std::vector<Site>& sites) {
+    Field func = supplied_field("func", {}, "name");
+    func.display = Field::Display::symbols;
+    std::map<std::string_view, uint32_t> numbers;
+    for (Site& site : sites) {
+        const auto [entry, added] = numbers.emplace(site.name, numbers.size());
+        site.func = entry->second;
+        if (added)
+            func.symbols.push_back({site.func, site.name});
+    }
+    return func;
+}
+
+std::string short_type_name(IntType type) {
+    return fmt::format("{}{}", type.is_signed ? 's' : 'u', type.bytes * 8);
+}
+
+std::vector<std::string> list_user_sources(const std::string& pattern, pid_t pid) {
+    std::vector<std::string> sources =
+        pattern.starts_with("usdt:") ? list_usdt(pattern, pid) : list_functions(pattern, pid);
+    std::sort(sources.begin(), sources.end());
+    sources.erase(std::unique(sources.begin(), sources.end()), sources.end());
+    return sources;
+}
+
+} // namespace khist

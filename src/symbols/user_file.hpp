@@ -1,0 +1,33 @@
+// The file that a uprobe: or usdt: source names.
+#pragma once
+
+#include <sys/types.h>
+
+#include "event/event.hpp"
+#include "symbols/locate.hpp"
+
+namespace khist {
+
+struct UserFile {
+    std::string name;    ///< FILE as typed.
+    std::string pattern; ///< What follows it in the source; may be empty.
+    Location location;
+    ElfFile elf;
+};
+
+/// `form` shows how such a source is written.
+UserFile open_user_file(const std::string& source, pid_t pid, std::string_view form);
+
+Field argument_field(uint32_t index, IntType type, std::string type_name);
+Field supplied_field(std::string name, IntType type, std::string type_name);
+/// Gives each site its func, the same for sites of one name, and returns the field that names them.
+Field number_sites(std::vector<Site>& sites);
+
+/// "s32", "u64" and so on.
+std::string short_type_name(IntType type);
+
+/// The sources that match, in no order.
+std::vector<std::string> list_functions(const std::string& pattern, pid_t pid);
+std::vector<std::string> list_usdt(const std::string& pattern, pid_t pid);
+
+} // namespace khist
