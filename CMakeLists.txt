@@ -1,18 +1,15 @@
 cmake_minimum_required(VERSION 3.22)
-project(khist VERSION 0.1.0 LANGUAGES C CXX)
-
-set(CMAKE_CXX_STANDARD 20)
-set(CMAKE_CXX_STANDARD_REQUIRED ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-if(NOT CMAKE_BUILD_TYPE)
-    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
-endif()
-add_compile_options(-Wall -Wextra -Wconversion -Werror -Wno-missing-field-initializers)
-
-add_compile_definitions(KHIST_VERSION="${PROJECT_VERSION}")
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+project(khist VERSION 0.1.0 LANGUAGES C CXX
+    DESCRIPTION "histograms of anything the Linux kernel can trace")
 
 option(KHIST_TESTS "Build the tests" ON)
+option(KHIST_STATIC "Link the program statically" OFF)
+option(KHIST_SANITIZE "Build with ASan and UBSan, and build the fuzzers (needs clang)" OFF)
+
+include(GNUInstallDirs)
+include(cmake/flags.cmake)
+add_compile_definitions(KHIST_VERSION="${PROJECT_VERSION}")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 
 find_package(PkgConfig REQUIRED)
 find_package(fmt REQUIRED)
@@ -24,10 +21,13 @@ function(khist_module folder)
     file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/${folder}/*.cpp")
     add_library(${name} STATIC ${sources})
     target_include_directories(${name} PUBLIC "${PROJECT_SOURCE_DIR}/src" "${PROJECT_SOURCE_DIR}")
-    target_link_libraries(${name} PUBLIC fmt::fmt ${ARGN})
+    # Debian has no static fmt library.
+    target_link_libraries(${name} PUBLIC fmt::fmt$<$<BOOL:${KHIST_STATIC}>:-header-only> ${ARGN})
+    set_property(GLOBAL APPEND PROPERTY KHIST_MODULES ${name})
 endfunction()
 
 add_subdirectory(src)
+include(cmake/install.cmake)
 if(KHIST_TESTS)
     enable_testing()
     add_subdirectory(tests)

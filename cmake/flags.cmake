@@ -1,0 +1,29 @@
+# How every target is compiled and linked.
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra -Wconversion -Werror -Wno-missing-field-initializers)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT KHIST_SANITIZE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+# khist runs as root and parses files from elsewhere.
+add_compile_options("$<$<CONFIG:Release>:-fstack-protector-strong;-D_FORTIFY_SOURCE=2>")
+add_link_options("$<$<CONFIG:Release>:LINKER:-z,relro,-z,now>")
+
+# Every library that is loaded and every page that is relocated costs time at start-up.
+add_compile_options("$<$<CONFIG:Release>:-ffunction-sections;-fdata-sections>")
+add_link_options(LINKER:--as-needed "$<$<CONFIG:Release>:LINKER:--gc-sections,-O1>")
+
+if(KHIST_SANITIZE)
+    # One build serves the unit tests and the fuzzers. It is not optimised, because compiling
+    # takes far longer than running.
+    add_compile_options(-fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
+        -gline-tables-only -D_GLIBCXX_ASSERTIONS)
+    add_link_options(-fsanitize=address,undefined,fuzzer-no-link)
+endif()
+
+if(KHIST_STATIC)
+    set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
+    add_link_options(-static)
+endif()

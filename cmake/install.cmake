@@ -1,0 +1,6 @@
+add_custom_target(programs)
+foreach(program khist khist-http)
+    if(TARGET ${program})
+        add_dependencies(programs ${program})
+    endif()
+endforeach()
