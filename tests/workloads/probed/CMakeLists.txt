@@ -1,0 +1,26 @@
+# Programs to put uprobes in. Their machine code is what is tested, so the build type, sanitizers
+# and unity builds must not change it.
+set(CMAKE_UNITY_BUILD OFF)
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+add_compile_options(-O2 -g -fno-omit-frame-pointer -fno-sanitize=all)
+add_link_options(-fno-sanitize=all)
+set(as_written -O0)
+
+add_library(probed SHARED library.c)
+target_link_options(probed PRIVATE -s "-Wl,--version-script=${CMAKE_CURRENT_LIST_DIR}/library.map")
+
+add_executable(calls calls.c)
+target_compile_options(calls PRIVATE ${as_written} -fPIE)
+target_link_options(calls PRIVATE -pie -Wl,--build-id)
+
+add_executable(calls_fixed calls.c)
+target_compile_options(calls_fixed PRIVATE ${as_written} -fno-PIE)
+target_link_options(calls_fixed PRIVATE -no-pie -Wl,--build-id=none)
+
+add_executable(library_user library_user.c)
+target_link_libraries(library_user PRIVATE probed)
+
+add_executable(throws throws.cpp)
+add_executable(switches switches.c)
+target_compile_options(switches PRIVATE ${as_written})
+add_executable(markers markers.c)

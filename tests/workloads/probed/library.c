@@ -1,0 +1,22 @@
+// A stripped library with a versioned symbol, an indirect function and a callback.
+
+int old_scale(int number) {
+    return number * 2;
+}
+int new_scale(int number) {
+    return number * 3;
+}
+__asm__(".symver old_scale, scale@PROBED_1");
+__asm__(".symver new_scale, scale@@PROBED_2");
+
+static int plain_pick(void) {
+    return 1;
+}
+__attribute__((used)) static int (*choose_pick(void))(void) {
+    return plain_pick;
+}
+int pick(void) __attribute__((ifunc("choose_pick")));
+
+int visit(int (*callback)(void)) {
+    return callback() + 1;
+}
