@@ -25,5 +25,10 @@ endif()
 
 if(KHIST_STATIC)
     set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
+    set(PKG_CONFIG_ARGN --static)
     add_link_options(-static)
+    # These need libraries that are large, or that Debian has only in shared form.
+    foreach(feature KHIST_RECORDINGS KHIST_SERVE KHIST_X86_DECODER)
+        set(${feature} OFF CACHE BOOL "Off in a static build")
+    endforeach()
 endif()

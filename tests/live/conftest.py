@@ -8,6 +8,7 @@ MARKS = {
     "host": "does not depend on the kernel, so guests leave it out",
     "guest": "changes the machine or needs a Debian kernel, so the host skips it",
     "long": "takes minutes, so it runs only with --long",
+    "last": "changes the guest for good, so it runs after all others",
 }
 
 
@@ -21,6 +22,7 @@ def pytest_configure(config):
 
 
 def pytest_collection_modifyitems(config, items):
+    items.sort(key=lambda item: item.get_closest_marker("last") is not None)
     if IN_GUEST:
         config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("host")])
         items[:] = [item for item in items if not item.get_closest_marker("host")]
