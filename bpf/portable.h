@@ -7,11 +7,22 @@
 
 #ifdef __cplusplus
 #define KHIST_ASSERT_SIZE(type, size) static_assert(sizeof(type) == (size))
+#define KHIST_NULL nullptr
 #define KHIST_OPAQUE(variable) ((void)0)
+#define KHIST_ROLLED
 #else
 #include <stdbool.h>
+#define KHIST_NULL ((void*)0)
+#define KHIST_ROLLED _Pragma("clang loop unroll(disable)")
 #define KHIST_ASSERT_SIZE(type, size) _Static_assert(sizeof(type) == (size), #type)
 // Hides what clang knows of a value. Otherwise it drops bounds checks that it can prove and the
 // verifier cannot ("unbounded memory access"), or tests a copy of the register that it then uses.
 #define KHIST_OPAQUE(variable) asm volatile("" : "+r"(variable))
 #endif
+
+// Counts `index` from 0 to `count`, which is at most `limit`. The verifier follows each round with
+// known values, so unrolling would only make the program larger.
+// NOLINTBEGIN(bugprone-macro-parentheses): `index` is declared here.
+#define KHIST_LOOP(index, count, limit)                                                            \
+    KHIST_ROLLED for (__u64 index = 0; index < (count) && index < (limit); ++index)
+// NOLINTEND(bugprone-macro-parentheses)

@@ -1,0 +1,53 @@
+// What the step needs from where it runs. The kernel side and replay each define struct khist_env
+// and these functions.
+#pragma once
+
+#include "plan.h"
+#include "store.h"
+
+struct khist_env;
+
+// A number, before conversion to its type. For text and arrays: the 8 bytes from byte `at` on,
+// first byte lowest, with zeros past the field's end.
+KHIST_INLINE __u64 khist_read(struct khist_env* env, const struct khist_fetch* fetch, __u64 at);
+// A number that stands for the present stack.
+KHIST_INLINE __u64 khist_read_stack(struct khist_env* env, const struct khist_fetch* fetch);
+// KHIST_BLAME_INTERRUPT or KHIST_BLAME_OUTSIDE where that task must not be named, else 0.
+KHIST_INLINE __u64 khist_blame(struct khist_env* env, enum khist_task task);
+KHIST_INLINE __u64 khist_now(struct khist_env* env);
+// Any number will do; events with different numbers seldom share cache lines.
+KHIST_INLINE __u32 khist_lane_number(struct khist_env* env);
+// An entry of a table, or null past its end.
+KHIST_INLINE void* khist_entry(struct khist_env* env, enum khist_table table, __u32 index);
+// KHIST_NOTICE_CROWDED: drain the bank soon. KHIST_NOTICE_OUTLIER: `value` reached break_at.
+KHIST_INLINE void khist_notify(struct khist_env* env, enum khist_notice_kind kind, __u64 value);
+// khist_glob_advance() on glob number `glob` of the probe.
+KHIST_INLINE __u64 khist_glob_word(struct khist_env* env, __u64 glob, __u64 state, __u64 word);
+
+#ifdef __cplusplus
+// Replay has one thread.
+template <typename Word>
+inline Word khist_take(Word* word, Word amount) {
+    *word += amount;
+    return *word - amount;
+}
+inline __u64 khist_swap_if(__u64* word, __u64 expected, __u64 next) {
+    const __u64 found = *word;
+    *word = found == expected ? next : found;
+    return found;
+}
+#define khist_add khist_take
+#define KHIST_FENCE() ((void)0)
+#else
+// Programs can be preempted or nested, so even one CPU's counters need atomic operations.
+#define khist_add(word, amount) ((void)__sync_fetch_and_add(word, amount))
+// Using the result selects the fetching instruction, which is also a full barrier.
+#define khist_take(word, amount)                                                                   \
+    ({                                                                                             \
+        __u64 found = __sync_fetch_and_add(word, amount);                                          \
+        KHIST_OPAQUE(found);                                                                       \
+        found;                                                                                     \
+    })
+#define khist_swap_if __sync_val_compare_and_swap
+#define KHIST_FENCE() asm volatile("" ::: "memory")
+#endif

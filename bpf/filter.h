@@ -1,0 +1,52 @@
+// Running a probe's tests: its gate, scope and filter.
+#pragma once
+
+#include "operand.h"
+
+// Feeds the automaton the bytes of `word` up to the terminator, if there is one.
+KHIST_INLINE __u64 khist_glob_advance(const struct khist_glob* glob, __u64 state, __u64 word) {
+    KHIST_LOOP (i, 8, 8) {
+        const __u64 byte = word & 0xff;
+        if (!byte)
+            break;
+        state = (state << 1 & glob->accepts[byte]) | (state & glob->stars);
+        word >>= 8;
+    }
+    return state;
+}
+
+KHIST_INLINE bool khist_glob_matches(struct khist_env* env, const struct khist_probe* probe,
+                                     const struct khist_test* test) {
+    __u64 state = 1;
+    KHIST_LOOP (i, (test->span + 7) / 8, KHIST_MAX_TEXT_BYTES / 8) {
+        const __u64 word = khist_read(env, &test->fetch, i * 8);
+        state = khist_glob_word(env, test->low, state, word);
+        if (khist_terminator(word))
+            break;
+    }
+    return state & probe->globs[test->low % KHIST_MAX_GLOBS].final;
+}
+
+// Returns an enum khist_verdict.
+KHIST_INLINE __u64 khist_judge(struct khist_env* env, const struct khist_probe* probe) {
+    __u64 next = probe->first_test;
+    __u64 remembered = 0;
+    while (next < KHIST_MAX_TESTS) {
+        const struct khist_test* test = &probe->tests[next];
+        bool passed = true;
+        if (test->kind == KHIST_TEST_GLOB) {
+            passed = khist_glob_matches(env, probe, test);
+        } else {
+            const __u64 value =
+                khist_convert(&test->fetch, khist_read(env, &test->fetch, test->text_at));
+            if (test->kind == KHIST_TEST_RANGE)
+                passed = (value & test->mask) - test->low <= test->span;
+            else if (test->kind == KHIST_TEST_AT_LEAST)
+                passed = value >= remembered;
+            else
+                remembered = value;
+        }
+        next = passed ? test->if_true : test->if_false;
+    }
+    return next;
+}

@@ -1,0 +1,90 @@
+// Reading operands: as numbers, into keys, and into the hash of a match.
+#pragma once
+
+#include "env.h"
+
+KHIST_INLINE __u64 khist_convert(const struct khist_fetch* fetch, __u64 stored) {
+    const __u64 shift = fetch->shift & 63;
+    if (fetch->is_signed)
+        return (__u64)((__s64)(stored << shift) >> shift);
+    return stored << shift >> shift;
+}
+
+KHIST_INLINE __u64 khist_number(struct khist_env* env, const struct khist_fetch* fetch) {
+    return fetch->source ? khist_convert(fetch, khist_read(env, fetch, 0)) : 0;
+}
+
+// Not 0 if the word has a zero byte; the lowest bit set lies in the first such byte.
+KHIST_INLINE __u64 khist_terminator(__u64 word) {
+    return (word - 0x0101010101010101ULL) & ~word & 0x8080808080808080ULL;
+}
+
+// Clears the stale bytes that may follow a terminator.
+KHIST_INLINE __u64 khist_cut_text(__u64 word) {
+    const __u64 terminator = khist_terminator(word);
+    return word & (terminator ^ (terminator - 1));
+}
+
+KHIST_INLINE __u64 khist_mix(__u64 hash, __u64 word) {
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+    return hash ^ hash >> 32;
+}
+
+// One word of a part, which is ready to be compared.
+KHIST_INLINE __u64 khist_part_word(struct khist_env* env, const struct khist_part* part,
+                                   __u64 index) {
+    const __u64 word = khist_read(env, &part->fetch, index * 8);
+    if (part->kind == KHIST_PART_TEXT)
+        return khist_cut_text(word);
+    return part->kind == KHIST_PART_NUMBER ? khist_convert(&part->fetch, word) : word;
+}
+
+// The zero comes from a map. If the verifier knew it, it would walk the rest of the program once
+// for each length of text ("BPF program is too large").
+KHIST_INLINE void khist_clear_key(const struct khist_probe* probe, const struct khist_lane* lane,
+                                  __u64* key) {
+    KHIST_LOOP (i, probe->sizes.key_words, KHIST_MAX_KEY_WORDS)
+        key[i] = lane->zero;
+}
+
+KHIST_INLINE void khist_copy_key(const struct khist_probe* probe, __u64* to, const __u64* from) {
+    KHIST_LOOP (i, probe->sizes.key_words, KHIST_MAX_KEY_WORDS)
+        to[i] = from[i];
+}
+
+// Writes this probe's parts into a key whose words for them are zero.
+KHIST_INLINE void khist_read_key(struct khist_env* env, const struct khist_probe* probe,
+                                 __u64* key) {
+    KHIST_LOOP (i, probe->key_parts, KHIST_MAX_KEY_PARTS) {
+        const struct khist_part* part = &probe->keys[i];
+        __u64* words = key + part->first_word;
+        const __u64 blame = part->task ? khist_blame(env, (enum khist_task)part->task) : 0;
+        if (blame) {
+            words[0] = blame;
+        } else if (part->kind == KHIST_PART_STACK) {
+            words[0] = khist_read_stack(env, &part->fetch);
+        } else {
+            KHIST_LOOP (j, part->words, KHIST_MAX_KEY_WORDS) {
+                words[j] = khist_part_word(env, part, j);
+                if (part->kind == KHIST_PART_TEXT && !(words[j] >> 56))
+                    break;
+            }
+        }
+    }
+}
+
+// Never 0. Two matches are taken to be the same when their tags are.
+KHIST_INLINE __u64 khist_match_tag(struct khist_env* env, const struct khist_probe* probe) {
+    __u64 hash = probe->sizes.seed;
+    KHIST_LOOP (i, probe->match_parts, KHIST_MAX_MATCH_PARTS) {
+        const struct khist_part* part = &probe->match[i];
+        KHIST_LOOP (j, part->words, KHIST_MAX_KEY_WORDS) {
+            const __u64 word = khist_part_word(env, part, j);
+            // After one round, some differences between words would not depend on the seed.
+            hash = khist_mix(khist_mix(hash, word), 0);
+            if (part->kind == KHIST_PART_TEXT && !(word >> 56))
+                break;
+        }
+    }
+    return hash | 1ULL << 63;
+}

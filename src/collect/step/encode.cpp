@@ -1,0 +1,199 @@
+#include "collect/step/encode.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include <fmt/core.h>
+
+#include "collect/step/glob.hpp"
+#include "plan/operand.hpp"
+#include "sys/error.hpp"
+
+namespace khist {
+namespace {
+
+khist_fetch encode_fetch(const Operand& operand, const Locate& locate) {
+    khist_fetch fetch = locate(operand);
+    const bool number = operand.field.kind == Field::Kind::integer;
+    fetch.shift = number ? static_cast<__u8>(64 - operand.type.bytes * 8) : 0;
+    fetch.is_signed = number && operand.type.is_signed ? 1 : 0;
+    return fetch;
+}
+
+/// Flattens conditions into tests, last test first, so that every target is known when it is used.
+class TestWriter {
+public:
+    TestWriter(const Locate& locate, khist_probe& out) : locate_(locate), out_(out) {}
+
+    /// Returns the test at which the condition begins, or a verdict.
+    __u16 write(const Condition& condition, __u16 if_true, __u16 if_false) {
+        const auto& children = condition.children;
+        switch (condition.kind) {
+        case Condition::Kind::all:
+            for (auto child = children.rbegin(); child != children.rend(); ++child)
+                if_true = write(*child, if_true, if_false);
+            return if_true;
+        case Condition::Kind::any:
+            for (auto child = children.rbegin(); child != children.rend(); ++child)
+                if_false = write(*child, if_true, if_false);
+            return if_false;
+        case Condition::Kind::negation:
+            return write(children.front(), /*if_true=*/+if_false, /*if_false=*/+if_true);
+        case Condition::Kind::range:
+            return add(condition.operand,
+                       {.mask = ~0ULL,
+                        .low = static_cast<__u64>(condition.low),
+                        .span = static_cast<__u64>(condition.high - condition.low),
+                        .if_true = if_true,
+                        .if_false = if_false});
+        case Condition::Kind::bits:
+            return add(condition.operand,
+                       {.mask = condition.mask, .if_true = if_false, .if_false = if_true});
+        case Condition::Kind::equals:
+            return write_prefix(condition.operand, condition.text + '\0', if_true, if_false);
+        case Condition::Kind::glob:
+            return write_glob(condition, if_true, if_false);
+        case Condition::Kind::at_least:
+            break;
+        }
+        const __u16 comparison =
+            add(condition.operand,
+                {.kind = KHIST_TEST_AT_LEAST, .if_true = if_true, .if_false = if_false});
+        return add(condition.other, {.kind = KHIST_TEST_REMEMBER, .if_true = comparison});
+    }
+
+private:
+    __u16 add(const Operand& operand, khist_test test) {
+        if (next_ == 0)
+            reject(fmt::format("the filter and the scope need more than {} tests, counting one for "
+                               "each 8 bytes of a string",
+                               +KHIST_MAX_TESTS),
+                   "use ranges and globs to shorten them");
+        test.fetch = encode_fetch(operand, locate_);
+        out_.tests[--next_] = test;
+        return next_;
+    }
+
+    __u16 write_prefix(const Operand& operand, std::string_view prefix, __u16 if_true,
+                       __u16 if_false) {
+        for (size_t word = (prefix.size() + 7) / 8; word-- > 0;) {
+            const std::string_view bytes = prefix.substr(word * 8, 8);
+            khist_test test{.mask = ~0ULL >> (64 - bytes.size() * 8),
+                            .text_at = static_cast<__u16>(word * 8),
+                            .if_true = if_true,
+                            .if_false = if_false};
+            std::memcpy(&test.low, bytes.data(), bytes.size());
+            if_true = add(operand, test);
+        }
+        return if_true;
+    }
+
+    __u16 write_glob(const Condition& condition, __u16 if_true, __u16 if_false) {
+        const std::string& pattern = condition.text;
+        const size_t special = pattern.find_first_of("*?[\\");
+        if (special == std::string::npos)
+            return write_prefix(condition.operand, pattern + '\0', if_true, if_false);
+        if (special + 1 == pattern.size() && pattern.back() == '*')
+            return write_prefix(condition.operand, pattern.substr(0, special), if_true, if_false);
+        if (globs_ == KHIST_MAX_GLOBS)
+            reject(fmt::format("the filter has more than {} globs", +KHIST_MAX_GLOBS),
+                   "compare with == or with a plain \"prefix*\", which have no such limit");
+        out_.globs[globs_] = compile_glob(pattern);
+        return add(condition.operand, {.low = globs_++,
+                                       .span = text_capacity(condition.operand.field),
+                                       .kind = KHIST_TEST_GLOB,
+                                       .if_true = if_true,
+                                       .if_false = if_false});
+    }
+
+    const Locate& locate_;
+    khist_probe& out_;
+    __u16 next_ = KHIST_MAX_TESTS;
+    __u64 globs_ = 0;
+};
+
+__u16 encode_tests(const Probe& probe, const Locate& locate, khist_probe& out) {
+    TestWriter writer(locate, out);
+    __u16 first = KHIST_ACCEPTED;
+    // An end that is out of scope may still count, so its filter comes first.
+    if (probe.role == Probe::Role::end)
+        first = writer.write(probe.scope, first, KHIST_OUT_OF_SCOPE);
+    first = writer.write(probe.filter, first, KHIST_FILTERED);
+    if (probe.role != Probe::Role::end)
+        first = writer.write(probe.scope, first, KHIST_OUT_OF_SCOPE);
+    return writer.write(probe.gate, first, KHIST_UNRELATED);
+}
+
+khist_part encode_part(const KeyPart& part, const Locate& locate) {
+    const Operand& operand = part.operand;
+    const bool is_stack = operand.origin == Operand::Origin::kernel_stack ||
+                          operand.origin == Operand::Origin::user_stack;
+    const khist_part_kind kind = is_stack                                   ? KHIST_PART_STACK
+                                 : operand.field.kind == Field::Kind::text  ? KHIST_PART_TEXT
+                                 : operand.field.kind == Field::Kind::array ? KHIST_PART_BYTES
+                                                                            : KHIST_PART_NUMBER;
+    return {.fetch = encode_fetch(operand, locate),
+            .kind = static_cast<__u16>(kind),
+            .first_word = static_cast<__u16>(part.first_word),
+            .words = static_cast<__u16>(part.words)};
+}
+
+/// The tables that take a sample from its fine bucket to its row.
+void encode_rows(const Plan& plan, khist_probe& out) {
+    const Scale& scale = plan.subject.scale;
+    const IntType type{8, plan.is_signed};
+    std::fill(std::begin(out.row_tops), std::end(out.row_tops), ~0ULL);
+    for (size_t row = 0; row < scale.edges.size(); ++row) {
+        const Value top = std::clamp(scale.edges[row] - 1, type.min(), type.max());
+        out.row_tops[row] = khist_ordered(static_cast<__u64>(top), plan.is_signed);
+    }
+    size_t most_edges = 0;
+    for (uint32_t fine = fine_index(type.min()); fine <= fine_index(type.max()); ++fine) {
+        const size_t row = scale.row_of(fine_low(fine));
+        out.first_row[fine] = static_cast<__u16>(row);
+        most_edges = std::max(most_edges, scale.row_of(fine_high(fine)) - row);
+    }
+    out.row_steps = static_cast<__u8>(std::bit_width(most_edges));
+}
+
+} // namespace
+
+void encode_probe(const Plan& plan, const Probe& probe, const khist_sizes& sizes,
+                  const Locate& locate, khist_probe& out) {
+    static_assert(static_cast<int>(Probe::Role::excuse) == KHIST_EXCUSE);
+    static_assert(static_cast<int>(Probe::Repeat::nest) == KHIST_NEST);
+    out.role = static_cast<__u8>(probe.role);
+    out.repeat = static_cast<__u8>(probe.repeat);
+    out.repeat_is_loss = static_cast<__u8>(probe.repeat_is_loss);
+    out.sole_end = static_cast<__u8>(probe.sole_end);
+    out.end_sees_scope = static_cast<__u8>(probe.end_sees_scope);
+    out.timed = static_cast<__u8>(plan.subject.durations);
+    out.is_signed = static_cast<__u8>(plan.is_signed);
+    out.sizes = sizes;
+    out.first_test = encode_tests(probe, locate, out);
+    if (plan.break_at) {
+        out.breaks = 1;
+        out.break_at = khist_ordered(static_cast<__u64>(*plan.break_at), plan.is_signed);
+    }
+    if (probe.value)
+        out.value = encode_fetch(*probe.value, locate);
+    if (probe.frame)
+        out.frame = encode_fetch(*probe.frame, locate);
+    if (probe.func)
+        out.func = encode_fetch(*probe.func, locate);
+    for (const KeyPart& part : probe.keys) {
+        khist_part& encoded = out.keys[out.key_parts++];
+        encoded = encode_part(part, locate);
+        if (names_task(part.operand))
+            encoded.task = part.operand.of_current ? KHIST_RUNNING : KHIST_SUBJECT;
+    }
+    for (const Operand& operand : probe.match) {
+        const uint32_t words = std::min<uint32_t>(words_of(operand.field), KHIST_MAX_KEY_WORDS);
+        out.match[out.match_parts++] = encode_part({operand, 0, words}, locate);
+    }
+    if (sizes.rows != 0)
+        encode_rows(plan, out);
+}
+
+} // namespace khist
