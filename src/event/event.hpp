@@ -63,7 +63,10 @@ struct Field {
     IntType type;      ///< The declared type; for an array, its elements'.
     Display display = Display::plain;
     std::vector<Symbol> symbols;
-    bool hidden = false; ///< For khist's own use: not listed or suggested.
+    bool hidden = false; ///< For khist's own use: users cannot name it.
+    std::string alias;   ///< What users call it, where a preset gives it another name.
+
+    [[nodiscard]] const std::string& shown_name() const { return alias.empty() ? name : alias; }
 };
 
 /// A place where a probe goes.

@@ -35,6 +35,8 @@ struct Operand {
     /// A task origin means the running task, even in an interrupt, as common_pid and comm do in
     /// the kernel's filters. Otherwise it means the task that the event is about.
     bool of_current = false;
+    bool untranslated = false; ///< A pid as the kernel numbers it, whatever khist's namespace.
+    bool at_end = false;       ///< For the planner: only the end of a pair can read it.
     IntType type; ///< What the stored integer is converted to: the field's type, or an override.
 };
 

@@ -43,9 +43,10 @@ struct Probe {
     std::vector<Operand> match;
     std::optional<Operand> frame, func; ///< For nested calls; see Call.
     Repeat repeat = Repeat::keep_first;
-    bool repeat_is_loss = true; ///< A repeated start counts as unmatched.
-    bool sole_end = false;      ///< No other end can follow one that the filter turns down.
-    bool may_interrupt = true;  ///< The event can fire in interrupt context.
+    bool repeat_is_loss = true;  ///< A repeated start counts as unmatched.
+    bool sole_end = false;       ///< No other end can follow one that the filter turns down.
+    bool end_sees_scope = false; ///< An end can tell by itself that its start was out of scope.
+    bool may_interrupt = true;   ///< The event can fire in interrupt context.
 };
 
 struct Plan {

@@ -1,0 +1,1 @@
+khist_module(plan khist_event khist_hist)

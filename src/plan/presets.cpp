@@ -1,0 +1,246 @@
+#include "plan/presets.hpp"
+
+#include <array>
+
+#include <fmt/core.h>
+
+#include "event/block.hpp"
+#include "sys/error.hpp"
+#include "sys/text.hpp"
+
+namespace khist {
+namespace {
+
+using For = PresetProbe::For;
+using Role = Probe::Role;
+using Repeat = Probe::Repeat;
+
+// A request ends with the completion that covers all its bytes. Operations from 32 up are a
+// driver's own, which /proc/diskstats leaves out too. A write that asks for a flush completes once
+// more, with no bytes, after the flush, which is a request of its own.
+constexpr std::string_view recorded_flush = R"(nr_sector == 0 && op == "flush")";
+constexpr std::string_view recorded_request = "dev sector nr_sector bytes rwbs";
+constexpr std::array<PresetProbe, 8> block_probes{{
+    {.when = For::live,
+     .role = Role::start,
+     .events = "block:block_rq_issue",
+     .gate = "op < 32",
+     .match = "request",
+     .offers = "dev sector nr_sector bytes rwbs op",
+     .supplied = "request op sector nr_sector"},
+    {.when = For::live,
+     .role = Role::end,
+     .events = "block:block_rq_complete",
+     .gate = "done >= bytes_left && op < 32 && !(done == 0 && op == 1)",
+     .match = "request",
+     .supplied = "request op done bytes_left"},
+    {.when = For::live,
+     .role = Role::cancel,
+     .events = "block:block_rq_requeue",
+     .match = "request",
+     .supplied = "request"},
+    {.when = For::recording,
+     .role = Role::start,
+     .events = "block:block_rq_issue",
+     .gate = "nr_sector > 0",
+     .match = "dev sector",
+     .offers = recorded_request},
+    {.when = For::recording,
+     .role = Role::end,
+     .events = "block:block_rq_complete",
+     .gate = "nr_sector > 0",
+     .match = "dev sector"},
+    {.when = For::recording,
+     .role = Role::cancel,
+     .events = "block:block_rq_requeue",
+     .optional = true,
+     .match = "dev sector"},
+    {.when = For::recording,
+     .role = Role::start,
+     .events = "block:block_rq_issue",
+     .gate = recorded_flush,
+     .match = "dev",
+     .offers = recorded_request},
+    {.when = For::recording,
+     .role = Role::end,
+     .events = "block:block_rq_complete",
+     .gate = recorded_flush,
+     .match = "dev"},
+}};
+
+constexpr PresetProbe switched_in{.role = Role::end,
+                                  .events = "sched:sched_switch",
+                                  .about = "next_",
+                                  .gate = "next_pid != 0",
+                                  .match = "next_pid"};
+
+// A task can be woken before it has left the CPU, or after it was preempted on its way to sleep.
+// Neither starts a wait. A recording does not show the first, so there the next switch cancels it.
+constexpr std::array<PresetProbe, 7> runq_probes{{
+    {.when = For::live,
+     .role = Role::start,
+     .events = "sched:sched_wakeup",
+     .about = "",
+     .gate = "on_cpu == 0",
+     .match = "pid",
+     .offers = "prio",
+     .supplied = "on_cpu",
+     .repeat = Repeat::keep_first},
+    {.when = For::recording,
+     .role = Role::start,
+     .events = "sched:sched_wakeup sched:sched_waking",
+     .about = "",
+     .gate = "pid != 0",
+     .match = "pid",
+     .offers = "prio",
+     .repeat = Repeat::keep_first},
+    {.role = Role::start,
+     .events = "sched:sched_wakeup_new",
+     .optional = true,
+     .about = "",
+     .match = "pid",
+     .offers = "prio"},
+    {.when = For::live,
+     .role = Role::start,
+     .events = "sched:sched_switch",
+     .about = "prev_",
+     .gate = "(preempted != 0 || task_state == 0) && prev_pid != 0",
+     .match = "prev_pid",
+     .offers = "prio=prev_prio",
+     .supplied = "preempted task_state"},
+    {.when = For::recording,
+     .role = Role::start,
+     .events = "sched:sched_switch",
+     .about = "prev_",
+     .gate = "!(prev_state & 0xff) && prev_pid != 0",
+     .match = "prev_pid",
+     .offers = "prio=prev_prio",
+     .repeat_is_loss = false},
+    {.when = For::recording,
+     .role = Role::cancel,
+     .events = "sched:sched_switch",
+     .about = "prev_",
+     .gate = "prev_state & 0xff",
+     .match = "prev_pid"},
+    switched_in,
+}};
+
+// A task that has died (TASK_DEAD, or X and Z in a record) is never switched in again, and a new
+// one was never switched out.
+constexpr std::array<PresetProbe, 4> offcpu_probes{{
+    {.when = For::live,
+     .role = Role::start,
+     .events = "sched:sched_switch",
+     .about = "prev_",
+     .gate = "prev_pid != 0 && !(task_state & 0x80)",
+     .match = "prev_pid",
+     .offers = "prio=prev_prio",
+     .supplied = "task_state"},
+    {.when = For::recording,
+     .role = Role::start,
+     .events = "sched:sched_switch",
+     .about = "prev_",
+     .gate = "prev_pid != 0 && !(prev_state & 0x30)",
+     .match = "prev_pid",
+     .offers = "prio=prev_prio"},
+    {.role = Role::excuse,
+     .events = "sched:sched_wakeup_new",
+     .optional = true,
+     .about = "",
+     .match = "pid"},
+    switched_in,
+}};
+
+constexpr std::array<PresetProbe, 2> irq_probes{{
+    {.role = Role::start,
+     .events = "irq:irq_handler_entry",
+     .match = "cpu irq",
+     .offers = "irq name"},
+    {.role = Role::end, .events = "irq:irq_handler_exit", .match = "cpu irq", .offers = "ret"},
+}};
+
+constexpr std::array<PresetProbe, 2> softirq_probes{{
+    {.role = Role::start, .events = "irq:softirq_entry", .match = "cpu vec", .offers = "vec"},
+    {.role = Role::end, .events = "irq:softirq_exit", .match = "cpu vec"},
+}};
+
+// A mutex begins twice: when it spins, and again when it sleeps.
+constexpr std::array<PresetProbe, 2> lock_probes{{
+    {.role = Role::start,
+     .events = "lock:contention_begin",
+     .match = "tid lock_addr",
+     .offers = "lock_addr flags",
+     .repeat = Repeat::keep_first},
+    {.role = Role::end, .events = "lock:contention_end", .match = "tid lock_addr", .offers = "ret"},
+}};
+
+constexpr std::array<Preset, 6> all_presets{{
+    {"block", "request issued to completed", block_probes},
+    {"runq", "runnable (woken or preempted) to running", runq_probes, true},
+    {"offcpu", "switched out to switched in", offcpu_probes},
+    {"irq", "time in interrupt handlers", irq_probes},
+    {"softirq", "time in softirq handlers", softirq_probes},
+    {"lock", "wait for a contended kernel lock", lock_probes},
+}};
+
+void supply_field(Event& event, const std::string& name) {
+    std::erase_if(event.fields, [&](const Field& field) { return field.name == name; });
+    Field field{.name = name, .type_name = "u64", .storage = Field::Storage::supplied, .size = 8};
+    if (name == "op") {
+        field.type_name = "enum req_op";
+        field.type.bytes = 1;
+        field.display = Field::Display::symbols;
+        field.symbols = block_operations();
+    }
+    event.fields.push_back(field);
+}
+
+void offer_fields(Event& event, std::string_view offers) {
+    for (Field& field : event.fields)
+        field.hidden = true;
+    for (const std::string& offer : split(offers, " ")) {
+        const auto names = split(offer, "=");
+        for (Field& field : event.fields) {
+            if (field.name == names.back()) {
+                field.hidden = false;
+                field.alias = names.front();
+            }
+        }
+    }
+}
+
+} // namespace
+
+std::span<const Preset> presets() {
+    return all_presets;
+}
+
+const Preset* find_preset(std::string_view name) {
+    for (const Preset& preset : all_presets)
+        if (preset.name == name)
+            return &preset;
+    return nullptr;
+}
+
+std::optional<Event> find_preset_event(const Preset& preset, const PresetProbe& probe,
+                                       Catalog& catalog) {
+    if (probe.when == (catalog.live() ? For::recording : For::live))
+        return std::nullopt;
+    const auto names = split(probe.events, " ");
+    for (const std::string& name : names) {
+        auto event = catalog.find_event(name);
+        if (!event)
+            continue;
+        for (const std::string& supplied : split(probe.supplied, " "))
+            supply_field(*event, supplied);
+        offer_fields(*event, probe.offers);
+        return event;
+    }
+    if (probe.optional)
+        return std::nullopt;
+    fail(fmt::format("latency {} needs the event {}, which this {} lacks", preset.name,
+                     names.front(), catalog.live() ? "kernel" : "recording"),
+         catalog.live() ? "use a newer kernel" : "record that event too");
+}
+
+} // namespace khist

@@ -1,0 +1,44 @@
+// The durations that `khist latency` knows by name.
+#pragma once
+
+#include <span>
+
+#include "plan/plan.hpp"
+
+namespace khist {
+
+struct PresetProbe {
+    /// Live, khist sees the kernel's own objects. A recording has only the events' fields.
+    enum class For { both, live, recording };
+
+    For when = For::both;
+    Probe::Role role = Probe::Role::start;
+    /// The first of these that exists. If none does, the probe is left out where it is `optional`.
+    std::string_view events;
+    bool optional = false;
+    /// The prefix of the fields pid and comm, where the event is about that task.
+    std::optional<std::string_view> about;
+    std::string_view gate;  ///< A filter, which may use hidden fields.
+    std::string_view match; ///< Separated by spaces, like the next two.
+    /// The fields that users see, as NAME or NAME=EVENT_FIELD. The event's others are hidden.
+    std::string_view offers;
+    std::string_view supplied; ///< Fields that the BPF collector reads from the kernel's objects.
+    Probe::Repeat repeat = Probe::Repeat::replace;
+    bool repeat_is_loss = true;
+};
+
+struct Preset {
+    std::string_view name;
+    std::string_view measures;
+    std::span<const PresetProbe> probes;
+    bool cpu_at_end = false; ///< `cpu` means the CPU of the end.
+};
+
+std::span<const Preset> presets();
+const Preset* find_preset(std::string_view name);
+
+/// The event as the preset shows it. Fails if there is none, unless the probe is optional.
+std::optional<Event> find_preset_event(const Preset& preset, const PresetProbe& probe,
+                                       Catalog& catalog);
+
+} // namespace khist

@@ -1,0 +1,164 @@
+#include "plan/sources.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "bpf/plan.h"
+#include "plan/filter.hpp"
+#include "plan/operand.hpp"
+#include "plan/presets.hpp"
+#include "sys/error.hpp"
+#include "sys/text.hpp"
+
+namespace khist {
+namespace {
+
+Probe probe_on(Event event, Probe::Role role) {
+    const bool in_kernel =
+        event.kind == Event::Kind::tracepoint || event.kind == Event::Kind::kfunc_entry ||
+        event.kind == Event::Kind::kfunc_exit || event.kind == Event::Kind::profile;
+    return {.event = std::move(event), .role = role, .may_interrupt = in_kernel};
+}
+
+Event require_event(const std::string& name, Catalog& catalog, bool or_preset = false) {
+    if (names_calls(name) || find_preset(name) != nullptr)
+        reject(fmt::format("{} is not a single event", name),
+               fmt::format("use it alone, as in: khist latency {}", name));
+    if (auto event = catalog.find_event(name))
+        return std::move(*event);
+    auto names = catalog.event_names();
+    for (const Preset& preset : or_preset ? presets() : std::span<const Preset>{})
+        names.emplace_back(preset.name);
+    reject(
+        fmt::format("no event is named \"{}\"{}", name, catalog.live() ? "" : " in the recording"),
+        suggest(name, names, "khist list shows the events"));
+}
+
+Operand match_operand(const Event& event, const std::string& name, Use use) {
+    if (auto operand = find_operand(event, name, use))
+        return std::move(*operand);
+    const auto names = operand_names(event, Use::match);
+    reject(fmt::format("{} has no field \"{}\" to match on", event.name, name),
+           suggest(name, names, "it has " + join(names, ", ")));
+}
+
+Source preset_source(const Preset& preset, Catalog& catalog) {
+    Source source{.cpu_at_end = preset.cpu_at_end};
+    for (const PresetProbe& wanted : preset.probes) {
+        auto event = find_preset_event(preset, wanted, catalog);
+        if (!event)
+            continue;
+        Probe probe = probe_on(std::move(*event), wanted.role);
+        const auto resolve = [&](std::string_view name) {
+            return match_operand(probe.event, std::string(name), Use::preset);
+        };
+        if (wanted.about)
+            probe.about = {fmt::format("{}pid", *wanted.about),
+                           fmt::format("{}comm", *wanted.about)};
+        probe.gate = parse_filter(wanted.gate, {.operand = resolve});
+        for (const std::string& name : split(wanted.match, " "))
+            probe.match.push_back(resolve(name));
+        probe.repeat = wanted.repeat;
+        probe.repeat_is_loss = wanted.repeat_is_loss;
+        probe.sole_end = true;
+        source.probes.push_back(std::move(probe));
+    }
+    return source;
+}
+
+/// A new process also returns from the call that made it, though it never made that call.
+Condition not_a_new_child(const Event& exit) {
+    const Field* func = exit.field("func");
+    const Field* ret = exit.field("ret");
+    std::vector<Condition> forks;
+    for (const Site& site : exit.sites)
+        if (exit.kind == Event::Kind::syscall_exit && func != nullptr &&
+            (site.name.starts_with("clone") || site.name.ends_with("fork")))
+            forks.push_back(in_range(field_operand(*func), site.func, site.func));
+    if (forks.empty() || ret == nullptr)
+        return {};
+    return negation_of(all_of({in_range(field_operand(*ret), 0, 0), any_of(std::move(forks))}));
+}
+
+Probe call_probe(const Call& call, Probe::Role role) {
+    Probe probe = probe_on(role == Probe::Role::start ? call.entry : call.exit, role);
+    const auto on_both = [&](std::string_view name) -> std::optional<Operand> {
+        if (!call.nests || call.entry.field(name) == nullptr || call.exit.field(name) == nullptr)
+            return std::nullopt;
+        return field_operand(*probe.event.field(name));
+    };
+    probe.frame = on_both("frame");
+    if (const auto func = on_both("func"); func && func->field.kind == Field::Kind::integer)
+        probe.func = func;
+    for (const std::string& name : call.match)
+        probe.match.push_back(match_operand(probe.event, name, Use::preset));
+    if (call.match.empty())
+        probe.match.push_back(task_operand(Operand::Origin::thread));
+    probe.gate = not_a_new_child(probe.event);
+    probe.repeat = call.nests ? Probe::Repeat::nest : Probe::Repeat::replace;
+    probe.sole_end = true;
+    return probe;
+}
+
+Source call_source(const std::vector<Call>& calls) {
+    Source source;
+    for (const Call& call : calls)
+        for (const Probe::Role role : {Probe::Role::start, Probe::Role::end})
+            source.probes.push_back(call_probe(call, role));
+    return source;
+}
+
+Source pair_source(const Request& request, Catalog& catalog) {
+    Probe start = probe_on(require_event(request.source, catalog), Probe::Role::start);
+    Probe end = probe_on(require_event(request.end, catalog), Probe::Role::end);
+    if (request.match.size() > KHIST_MAX_MATCH_PARTS)
+        reject(fmt::format("--match takes at most {} keys", +KHIST_MAX_MATCH_PARTS));
+    for (const std::string& key : request.match) {
+        const auto names = split(key, "=");
+        if (names.empty() || names.size() > 2)
+            reject(fmt::format("--match cannot read \"{}\"", key), "write KEY or KEY=END_KEY");
+        start.match.push_back(match_operand(start.event, names.front(), Use::match));
+        end.match.push_back(match_operand(end.event, names.back(), Use::match));
+        if (start.match.back().field.kind != end.match.back().field.kind)
+            reject(fmt::format("--match {} compares a number with a string or an array", key),
+                   "match fields of one kind");
+    }
+    if (request.match.empty())
+        start.match = end.match = {task_operand(Operand::Origin::thread)};
+    start.repeat = request.keep == Keep::last ? Probe::Repeat::replace : Probe::Repeat::keep_first;
+    // From one event to its next, the end has to be seen before the start replaces it.
+    return {.probes = {std::move(end), std::move(start)}};
+}
+
+bool is_function_pair(const Request& request, const Catalog& catalog) {
+    return !catalog.live() && request.match.empty() && !request.keep &&
+           request.source.ends_with(":func_entry") && request.end.ends_with(":func_exit");
+}
+
+} // namespace
+
+bool names_calls(std::string_view source) {
+    return source.starts_with("syscall:") || source.starts_with("kfunc:") ||
+           source.starts_with("uprobe:") || source.starts_with("slice:");
+}
+
+Source find_source(const Request& request, Catalog& catalog) {
+    if (is_function_pair(request, catalog))
+        return call_source(catalog.find_calls(request.source + " " + request.end));
+    if (!request.end.empty())
+        return pair_source(request, catalog);
+    if (!request.match.empty() || request.keep)
+        reject("--match and --keep go with START END", "name two events, or drop the option");
+    if (names_calls(request.source))
+        return call_source(catalog.find_calls(request.source));
+    if (const Preset* preset = find_preset(request.source); preset != nullptr && request.durations)
+        return preset_source(*preset, catalog);
+    Event event = require_event(request.source, catalog, request.durations);
+    if (request.durations)
+        reject(fmt::format("{} is one event, and a duration needs two", request.source),
+               "name the END too, or a WHAT such as block, runq or syscall:read");
+    return {.probes = {probe_on(std::move(event), Probe::Role::count)}};
+}
+
+} // namespace khist

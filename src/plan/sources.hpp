@@ -1,0 +1,19 @@
+// From SOURCE, WHAT or START END to probes that have their events, roles and matches.
+#pragma once
+
+#include "plan/plan.hpp"
+
+namespace khist {
+
+struct Source {
+    std::vector<Probe> probes; ///< Without scopes, filters, keys and values.
+    bool cpu_at_end = false;   ///< See Preset.
+};
+
+/// Whether the source is a syscall:, kfunc:, uprobe: or slice: one.
+bool names_calls(std::string_view source);
+
+/// For calls, the probes are always pairs, whether or not the request needs both ends.
+Source find_source(const Request& request, Catalog& catalog);
+
+} // namespace khist
