@@ -1,0 +1,134 @@
+#include "collect/perf/collector.hpp"
+
+#include <algorithm>
+
+#include "collect/live_clock.hpp"
+#include "collect/perf/counters.hpp"
+#include "collect/perf/refusal.hpp"
+#include "collect/perf/threads.hpp"
+#include "sys/file.hpp"
+
+namespace khist {
+namespace {
+
+bool follows_tasks(const Scope& scope) {
+    return scope.command || !scope.pids.empty() || !scope.tids.empty();
+}
+
+void refuse_other_jobs(const Plan& plan) {
+    const Probe& probe = plan.probes.front();
+    const Event& event = probe.event;
+    if (plan.subject.durations)
+        refuse_on_perf("measure durations");
+    if (!plan.keys.empty())
+        refuse_on_perf("split a histogram with --by");
+    if (plan.break_at)
+        refuse_on_perf("stop at a value with --break-at");
+    if (plan.attach != Attach::automatic)
+        refuse_on_perf("choose a hook with --attach");
+    if (plan.pairs())
+        refuse_on_perf("join the start of a call to its end, as " + plan.subject.source + " needs");
+    const bool has_counter = event.kind == Event::Kind::tracepoint || is_syscall_event(event);
+    if (plan.probes.size() != 1 || !has_counter || event.id == 0 || !probe.gate.always() ||
+        !probe.value)
+        refuse_on_perf("count " + plan.subject.source + ", which is not a single tracepoint");
+    if (event.name.starts_with("sched:sched_stat_"))
+        refuse_on_perf("count " + event.name + ", whose counters add up times and not events");
+}
+
+void refuse_other_scopes(const Plan& plan) {
+    const Scope& scope = plan.scope;
+    const Probe& probe = plan.probes.front();
+    const auto kinds = {scope.command, !scope.pids.empty(), !scope.tids.empty(),
+                        scope.cgroup.has_value()};
+    if (std::count(kinds.begin(), kinds.end(), true) > 1)
+        refuse_on_perf("combine two of --pid, --tid, --cgroup and a command");
+    if (scope.by_task() && probe.about)
+        refuse_on_perf("limit " + plan.subject.source + " to the task that it is about");
+    // Depending on the kernel, a wakeup also reaches the counters of the task that is woken. And a
+    // task loses its counters before its last switch and the signal to its parent.
+    const std::string& name = probe.event.name;
+    if (follows_tasks(scope) && (name.starts_with("sched:") || name == "signal:signal_generate"))
+        refuse_on_perf("count " + name + " exactly for --pid, --tid or a command",
+                       "use --comm or --cgroup, or the BPF backend");
+}
+
+std::vector<RowFilter> filters_on_this_machine(const Plan& plan) {
+    FilterSetting setting{.global_pids = has_global_pids(),
+                          .cpus = cpu_number_limit(),
+                          .test_cpu = follows_tasks(plan.scope)};
+    const Event& event = plan.probes.front().event;
+    if (!follows_tasks(plan.scope) &&
+        (is_syscall_event(event) || event.name.starts_with("raw_syscalls:")))
+        setting.own_threads = own_global_threads();
+    std::vector<RowFilter> filters = row_filters(plan, setting);
+    // A group needs a leader, and a filter that nothing passes should fail where others would.
+    if (filters.empty())
+        filters.push_back({0, "common_pid<0"});
+    return filters;
+}
+
+class PerfCollector final : public Collector {
+public:
+    PerfCollector(const Plan& plan, pid_t command)
+        : rows_(filters_on_this_machine(plan)), reported_(rows_.size()) {
+        raise_descriptor_limit();
+        const perf_event_attr what{.type = PERF_TYPE_TRACEPOINT,
+                                   .config = plan.probes.front().event.id};
+        counters_ = follows_tasks(plan.scope) ? open_task_counters(what, plan.scope, command, rows_)
+                                              : open_cpu_counters(what, plan.scope, rows_);
+    }
+
+    [[nodiscard]] Method method() const override { return {.backend = "perf"}; }
+
+    void start() override {
+        clock_.start();
+        counters_->start();
+    }
+
+    Wake wait(std::optional<Nanoseconds> deadline, std::span<const int> descriptors) override {
+        std::vector<int> watched(descriptors.begin(), descriptors.end());
+        watched.push_back(counters_->changes());
+        for (;;) {
+            const std::optional<int> ready = clock_.sleep(deadline, watched);
+            if (ready != counters_->changes())
+                return ready ? Wake::interrupted : Wake::deadline;
+            counters_->adapt();
+        }
+    }
+
+    // Counters are never reset, so no event can fall between two reports.
+    Tally take(bool last) override {
+        if (last)
+            counters_->stop();
+        Tally tally = clock_.lap();
+        if (counters_->had_gap())
+            tally.lost.missed = std::nullopt;
+        std::vector<uint64_t> totals(rows_.size());
+        counters_->add_counts(totals);
+        Histogram histogram{.sum = std::nullopt};
+        for (size_t i = 0; i < rows_.size(); ++i) {
+            histogram.rows.add(rows_[i].row, totals[i] - reported_[i]);
+            histogram.count += totals[i] - reported_[i];
+        }
+        reported_ = std::move(totals);
+        tally.series.push_back({{}, std::move(histogram)});
+        return tally;
+    }
+
+private:
+    std::vector<RowFilter> rows_;
+    std::vector<uint64_t> reported_;
+    std::unique_ptr<Counters> counters_;
+    LiveClock clock_;
+};
+
+} // namespace
+
+std::unique_ptr<Collector> open_perf_collector(const Plan& plan, pid_t command) {
+    refuse_other_jobs(plan);
+    refuse_other_scopes(plan);
+    return std::make_unique<PerfCollector>(plan, command);
+}
+
+} // namespace khist

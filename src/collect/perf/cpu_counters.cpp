@@ -1,0 +1,182 @@
+#include <fcntl.h>
+#include <linux/netlink.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <map>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "collect/perf/counters.hpp"
+#include "sys/error.hpp"
+#include "sys/file.hpp"
+#include "sys/text.hpp"
+
+namespace khist {
+namespace {
+
+/// The numbers in the kernel's list of "online" or "possible" CPUs.
+std::vector<uint32_t> listed_cpus(const std::string& list) {
+    const std::string path = "/sys/devices/system/cpu/" + list;
+    const std::optional<std::string> text = read_file(path);
+    if (!text)
+        fail_system(errno, "cannot read " + path, "mount sysfs on /sys");
+    std::vector<uint32_t> cpus;
+    for (const std::string& range : split(*text, ",\n")) {
+        const std::vector<std::string> ends = split(range, "-");
+        for (auto cpu = std::stoul(ends.front()); cpu <= std::stoul(ends.back()); ++cpu)
+            cpus.push_back(static_cast<uint32_t>(cpu));
+    }
+    return cpus;
+}
+
+/// The kernel's announcements of devices, CPUs among them. Where they cannot be had, a CPU that
+/// has come online is found at the next report.
+Descriptor listen_for_devices() {
+    Descriptor socket_(
+        socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_KOBJECT_UEVENT));
+    const sockaddr_nl from_kernel{.nl_family = AF_NETLINK, .nl_groups = 1};
+    const auto* address = reinterpret_cast<const sockaddr*>(&from_kernel);
+    return bind(socket_.get(), address, sizeof(from_kernel)) == 0 ? std::move(socket_)
+                                                                  : Descriptor();
+}
+
+/// When a CPU goes offline the kernel stops its counters for good, and tells nobody.
+class CpuCounters final : public Counters {
+public:
+    CpuCounters(const perf_event_attr& what, const Scope& scope, std::vector<RowFilter> rows)
+        : what_(what), ranges_(scope.cpus), rows_(std::move(rows)), retired_(rows_.size()) {
+        if (scope.cgroup) {
+            cgroup_ = Descriptor(open(scope.cgroup->c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+            if (!cgroup_)
+                fail_system(errno, "cannot open the cgroup " + *scope.cgroup);
+        }
+        for (const uint32_t cpu : uncovered())
+            cover(cpu);
+    }
+
+    void start() override {
+        running_ = true;
+        for (auto& entry : cpus_)
+            entry.second.rows.enable();
+    }
+
+    void stop() override {
+        running_ = false;
+        for (auto& entry : cpus_)
+            entry.second.rows.disable();
+    }
+
+    void add_counts(std::span<uint64_t> totals) const override {
+        for (size_t i = 0; i < totals.size(); ++i)
+            totals[i] += retired_[i];
+        for (const auto& entry : cpus_)
+            entry.second.rows.add_counts(totals);
+    }
+
+    [[nodiscard]] int changes() const override { return announcements_.get(); }
+
+    void adapt() override {
+        constexpr std::string_view wanted = "online@/devices/system/cpu/";
+        std::array<char, wanted.size()> head{};
+        bool cpu_came = false;
+        while (recv(announcements_.get(), head.data(), head.size(), 0) > 0)
+            cpu_came = cpu_came || std::string_view(head.data(), head.size()) == wanted;
+        if (cpu_came || errno == ENOBUFS)
+            review();
+    }
+
+    bool had_gap() override {
+        review();
+        return std::exchange(gap_, !uncovered().empty());
+    }
+
+private:
+    struct OnCpu {
+        CounterGroup rows;
+        /// Counts nothing, but unlike `rows` it runs whatever the cgroup, until the CPU goes.
+        CounterGroup sentinel;
+    };
+
+    /// The CPUs of the scope that are online and have no counters.
+    [[nodiscard]] std::vector<uint32_t> uncovered() const {
+        std::vector<uint32_t> cpus = listed_cpus("online");
+        std::erase_if(cpus, [&](uint32_t cpu) {
+            const auto holds = [&](CpuRange range) {
+                return range.first <= cpu && cpu <= range.last;
+            };
+            return cpus_.contains(cpu) ||
+                   (!ranges_.empty() && std::none_of(ranges_.begin(), ranges_.end(), holds));
+        });
+        return cpus;
+    }
+
+    void cover(uint32_t cpu) {
+        const int number = static_cast<int>(cpu);
+        const perf_event_attr nothing{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
+        auto sentinel = CounterGroup::open(nothing, {.cpu = number}, std::array<RowFilter, 1>{});
+        auto rows = CounterGroup::open(what_, {.cpu = number, .cgroup = cgroup_.get()}, rows_);
+        if (!sentinel || !rows)
+            return;
+        sentinel->enable();
+        if (running_)
+            rows->enable();
+        cpus_.emplace(cpu, OnCpu{std::move(*rows), std::move(*sentinel)});
+    }
+
+    void review() {
+        for (auto entry = cpus_.begin(); entry != cpus_.end();) {
+            const uint64_t before = entry->second.sentinel.time_running();
+            if (entry->second.sentinel.time_running() != before) {
+                ++entry;
+                continue;
+            }
+            report_gap(fmt::format("CPU {} went offline", entry->first));
+            entry->second.rows.add_counts(retired_);
+            entry = cpus_.erase(entry);
+        }
+        for (const uint32_t cpu : uncovered()) {
+            report_gap(fmt::format("CPU {} came online", cpu));
+            try {
+                cover(cpu);
+            } catch (const Error& error) {
+                // The other CPUs' counts still stand, and every report shows the gap.
+                if (!std::exchange(said_why_, true))
+                    note(fmt::format("CPU {} is not being counted: {}", cpu, error.what()));
+            }
+        }
+    }
+
+    void report_gap(const std::string& cause) {
+        if (!std::exchange(gap_, true))
+            note(cause + ", so the perf counters missed an unknown number of events there; the "
+                         "BPF backend misses none");
+    }
+
+    perf_event_attr what_;
+    std::vector<CpuRange> ranges_;
+    std::vector<RowFilter> rows_;
+    std::vector<uint64_t> retired_; ///< The last counts of stopped counters.
+    Descriptor cgroup_;
+    Descriptor announcements_ = listen_for_devices();
+    std::map<uint32_t, OnCpu> cpus_;
+    bool running_ = false;
+    bool gap_ = false;
+    bool said_why_ = false;
+};
+
+} // namespace
+
+uint32_t cpu_number_limit() {
+    return listed_cpus("possible").back() + 1;
+}
+
+std::unique_ptr<Counters> open_cpu_counters(const perf_event_attr& what, const Scope& scope,
+                                            std::vector<RowFilter> rows) {
+    return std::make_unique<CpuCounters>(what, scope, std::move(rows));
+}
+
+} // namespace khist
