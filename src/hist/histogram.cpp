@@ -23,6 +23,17 @@ void merge_figure(std::optional<Value>& into, const std::optional<Value>& other,
     into = into && other ? std::optional<Value>(combine(*into, *other)) : std::nullopt;
 }
 
+/// Nothing unless `later` has at least every count of `earlier`.
+std::optional<Counts> growth(const Counts& earlier, const Counts& later) {
+    for (const Counts::Entry& entry : earlier)
+        if (later.at(entry.index) < entry.count)
+            return std::nullopt;
+    Counts added;
+    for (const Counts::Entry& entry : later)
+        added.add(entry.index, entry.count - earlier.at(entry.index));
+    return added;
+}
+
 } // namespace
 
 void Counts::add(uint32_t index, uint64_t count) {
@@ -110,6 +121,24 @@ void Histogram::merge(const Histogram& other) {
     merge_figure(self, other.self, std::plus<>());
     merge_figure(min, other.min, [](Value a, Value b) { return std::min(a, b); });
     merge_figure(max, other.max, [](Value a, Value b) { return std::max(a, b); });
+}
+
+std::optional<Histogram> Histogram::since(const Histogram& earlier) const {
+    if (earlier.count == 0)
+        return *this;
+    std::optional<Counts> added_rows = growth(earlier.rows, rows);
+    std::optional<Counts> added_fine = earlier.fine.empty() ? Counts() : growth(earlier.fine, fine);
+    if (count < earlier.count || !added_rows || !added_fine)
+        return std::nullopt;
+    Histogram added{count - earlier.count, std::move(*added_rows), std::move(*added_fine), sum};
+    added.self = self;
+    merge_figure(added.sum, earlier.sum, std::minus<>());
+    merge_figure(added.self, earlier.self, std::minus<>());
+    if (min != earlier.min)
+        added.min = min;
+    if (max != earlier.max)
+        added.max = max;
+    return added;
 }
 
 std::optional<double> Histogram::mean() const {

@@ -54,6 +54,9 @@ struct Histogram {
     void add(Value value, size_t row, uint64_t times = 1);
     /// What is unknown in either, if it has events, is unknown in the result.
     void merge(const Histogram& other);
+    /// What was added to `earlier` to make this one; nothing if it did not grow from that. An
+    /// extreme that was not passed is unknown.
+    [[nodiscard]] std::optional<Histogram> since(const Histogram& earlier) const;
     [[nodiscard]] std::optional<double> mean() const;
     /// Nearest-rank, within 2%, and never outside min and max. `percent` is 0 to 100.
     [[nodiscard]] std::optional<Value> percentile(double percent) const;

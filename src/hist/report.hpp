@@ -81,6 +81,13 @@ bool is_overflow(const Key& key);
 /// All the tally's events together.
 Histogram combined(const Tally& tally);
 
+/// The reports of one run with the sequence numbers `first` to `last`.
+struct Coverage {
+    std::string run_id;
+    uint64_t first = 0, last = 0;
+    bool operator==(const Coverage&) const = default;
+};
+
 struct Report {
     Subject subject;
     std::string host;
@@ -90,6 +97,8 @@ struct Report {
     uint64_t sequence = 0;   ///< Counts the reports of a run, from 0.
     bool cumulative = false; ///< It covers the run from its start, earlier reports included.
     Tally tally;
+    /// For the work of `khist report`: the reports whose events are in this one.
+    std::vector<Coverage> merged;
 };
 
 } // namespace khist

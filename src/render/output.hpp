@@ -25,7 +25,11 @@ struct OutputOptions {
     bool quiet = false;
     std::optional<size_t> top;
     std::optional<Sort> sort;
-    bool intervals = false; ///< More than one report is expected.
+    bool intervals = false;  ///< More than one report is expected.
+    size_t max_keys = 10000; ///< --max-keys, for the formats that add reports up.
+    /// For `khist report`: a file is replaced, and a page written, once and at the end, and the
+    /// caller warns of losses.
+    bool batch = false;
 };
 
 /// Thrown when the reader of a pipe has gone. It ends khist quietly, with status 0.
@@ -51,5 +55,8 @@ public:
 /// Rejects options that do not suit the subject, and fails if the file could not be written, but
 /// changes and creates nothing yet.
 std::unique_ptr<Output> make_output(const OutputOptions& options, const Subject& subject);
+
+/// Says on stderr what the tally lost, and how many of its events found no room for their key.
+void warn_of_losses(const Tally& tally);
 
 } // namespace khist

@@ -1,0 +1,111 @@
+#include "hist/runs.hpp"
+
+#include <algorithm>
+
+#include "sys/error.hpp"
+#include "sys/text.hpp"
+
+namespace khist {
+namespace {
+
+uint64_t rise(uint64_t earlier, uint64_t later) {
+    return later - std::min(earlier, later);
+}
+
+/// Nothing where some key shrank or went, as keys do in reports cut down by --top.
+std::optional<std::vector<Series>> added_by_key(const Tally& earlier, const Tally& later) {
+    std::map<Key, const Histogram*> before;
+    for (const Series& series : earlier.series)
+        before.emplace(series.key, &series.histogram);
+    std::vector<Series> added;
+    for (const Series& series : later.series) {
+        const auto known = before.extract(series.key);
+        auto histogram = known ? series.histogram.since(*known.mapped()) : series.histogram;
+        if (!histogram)
+            return std::nullopt;
+        if (histogram->count > 0 || series.key.empty())
+            added.push_back({series.key, std::move(*histogram)});
+    }
+    return before.empty() ? std::optional(std::move(added)) : std::nullopt;
+}
+
+} // namespace
+
+RunTotals::RunTotals(size_t columns, size_t max_keys) : intervals_(columns, max_keys) {}
+
+void RunTotals::add(const Report& report) {
+    const Tally& tally = report.tally;
+    start_ = std::min(start_.value_or(tally.start), tally.start);
+    if (tally.pending) {
+        const Latest latest{tally.start + tally.length, *tally.pending};
+        Latest& known = pending_.try_emplace(report.host, latest).first->second;
+        if (known.end <= latest.end)
+            known = latest;
+    }
+    if (report.cumulative)
+        cumulative_[report.run_id] = tally;
+    else
+        intervals_.add(tally);
+}
+
+Tally RunTotals::tally() const {
+    Totals all = intervals_;
+    for (const auto& [run, tally] : cumulative_)
+        all.add(tally);
+    Tally sum = all.tally();
+    sum.start = start_.value_or(Nanoseconds(0));
+    if (pending_.empty())
+        return sum;
+    Pending pending;
+    for (const auto& [host, latest] : pending_) {
+        pending.count += latest.pending.count;
+        pending.oldest = std::max(pending.oldest, latest.pending.oldest);
+    }
+    sum.pending = pending;
+    return sum;
+}
+
+void Origins::add(const Report& report) {
+    const auto note_each = [](std::set<std::string>& names, const std::string& list) {
+        for (std::string& name : split(list, ","))
+            names.insert(std::move(name));
+    };
+    note_each(hosts_, report.host);
+    note_each(backends_, report.backend);
+    note_each(hooks_, report.attach);
+}
+
+Report Origins::report() const {
+    const auto list = [](const std::set<std::string>& names) {
+        return join(std::vector(names.begin(), names.end()), ",");
+    };
+    return {.host = list(hosts_), .backend = list(backends_), .attach = list(hooks_)};
+}
+
+const Tally& Increments::of(const Report& report) {
+    const Tally& now = report.tally;
+    if (!report.cumulative)
+        return now;
+    const auto [place, first] = previous_.try_emplace(report.run_id, now);
+    if (first)
+        return now;
+    Tally& before = place->second;
+    added_ = {.start = before.start + before.length,
+              .length = std::max(now.length - before.length, Nanoseconds(0)),
+              .lost = {now.lost.missed, rise(before.lost.unmatched, now.lost.unmatched),
+                       rise(before.lost.dropped, now.lost.dropped)},
+              .pending = now.pending};
+    if (now.lost.missed)
+        added_.lost.missed = rise(before.lost.missed.value_or(0), *now.lost.missed);
+    if (auto series = added_by_key(before, now))
+        added_.series = std::move(*series);
+    else if (auto all = combined(now).since(combined(before)))
+        added_.series = {{Key(report.subject.keys.size(), std::string(other_key)), *all}};
+    else
+        fail("a cumulative report of run " + report.run_id + " has less than the one before it",
+             "use the reports as khist wrote them");
+    before = now;
+    return added_;
+}
+
+} // namespace khist

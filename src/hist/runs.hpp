@@ -1,0 +1,54 @@
+// Taking reports of one run or many, cumulative or not, so that each event counts once.
+#pragma once
+
+#include <set>
+
+#include "hist/totals.hpp"
+
+namespace khist {
+
+/// The sum of reports. A cumulative report takes the place of its run's earlier one.
+class RunTotals {
+public:
+    RunTotals(size_t columns, size_t max_keys);
+
+    void add(const Report& report);
+    /// It starts with the earliest report and is as long as all together. Pending is the sum of
+    /// what each host's latest run last reported.
+    [[nodiscard]] Tally tally() const;
+
+private:
+    struct Latest {
+        Nanoseconds end;
+        Pending pending;
+    };
+
+    Totals intervals_;
+    std::map<std::string, Tally> cumulative_; ///< By run.
+    std::map<std::string, Latest> pending_;   ///< By host.
+    std::optional<Nanoseconds> start_;
+};
+
+/// Where a number of reports came from.
+class Origins {
+public:
+    void add(const Report& report);
+    /// An otherwise empty report whose host, backend and attach list all those seen, with commas.
+    [[nodiscard]] Report report() const;
+
+private:
+    std::set<std::string> hosts_, backends_, hooks_;
+};
+
+/// Turns cumulative reports into what each adds to the one before it.
+class Increments {
+public:
+    /// The result holds until the next call, or while `report` does.
+    const Tally& of(const Report& report);
+
+private:
+    std::map<std::string, Tally> previous_; ///< By run.
+    Tally added_;
+};
+
+} // namespace khist

@@ -1,0 +1,9 @@
+khist_module(render khist_hist)
+target_compile_definitions(khist_render PRIVATE KHIST_VERSION="${PROJECT_VERSION}")
+
+# The HTML report carries its style and script inside it.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page.css page.js)
+file(READ page.css page_css)
+file(READ page.js page_js)
+configure_file(page_assets.hpp.in page_assets.hpp @ONLY)
+target_include_directories(khist_render PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")

@@ -1,0 +1,93 @@
+// A header, then one line for each row of each key.
+#include "render/json.hpp"
+#include "render/renderer.hpp"
+#include "render/words.hpp"
+#include "sys/error.hpp"
+#include "sys/text.hpp"
+
+namespace khist {
+namespace {
+
+std::string csv_field(std::string_view text) {
+    // A spreadsheet runs a cell that starts with one of these, even in quotes.
+    const bool formula = trim(text).find_first_of("=+-@") == 0 && !is_plain_integer(text);
+    std::string field = formula ? "'" : "";
+    for (const char letter : text) {
+        // Where ';' is the list separator, it starts a new cell even inside quotes.
+        if (field.ends_with(';') && std::string_view("=+-@").find(letter) != std::string_view::npos)
+            field += '\'';
+        field.append(letter == '"' ? 2 : 1, letter);
+    }
+    return text.find_first_of(",;\"") == std::string_view::npos ? field : '"' + field + '"';
+}
+
+std::string csv_header(const Subject& subject) {
+    std::string header = "time,";
+    for (const KeyColumn& column : subject.keys) {
+        const std::string& name = column.name;
+        const bool taken = name == "time" || name == "low" || name == "high" || name == "count";
+        header += csv_field(taken ? "key." + name : name) + ',';
+    }
+    return header + "low,high,count";
+}
+
+class Csv final : public Renderer {
+public:
+    explicit Csv(const View& view) : view_(view), header_(csv_header(view.subject)) {
+        const std::string existing = view.destination->first_line();
+        // A spreadsheet that saved the file may have put a byte order mark in front.
+        if (existing == header_ || existing == "\xef\xbb\xbf" + header_)
+            header_.clear();
+        else if (!existing.empty())
+            reject(fmt::format("--append: {} does not begin with this run's header, {}",
+                               view.options.path.value_or(""), header_),
+                   "use the same --by, or another file");
+    }
+
+    void add(Buffer& out, const Report& report) override {
+        if (!header_.empty())
+            out << std::exchange(header_, {}) << '\n';
+        const std::vector<std::string> bounds = row_bounds(report.tally);
+        // Cumulative reports all start at once, and differ in when they end.
+        const Tally& tally = report.tally;
+        const std::string time =
+            iso_time(report.cumulative && view_.options.intervals ? tally.start + tally.length
+                                                                  : tally.start);
+        std::string lead;
+        for (const Series* series :
+             Ranking(tally.series, sort_for(view_.options, view_.subject), view_.options.top)) {
+            lead = time + ',';
+            for (const std::string& value : series->key)
+                lead += csv_field(value) + ',';
+            const Histogram& histogram = series->histogram;
+            for (size_t row = 0; row < bounds.size(); ++row)
+                out << lead << bounds[row]
+                    << (view_.subject.has_values() ? histogram.rows.at(row) : histogram.count)
+                    << '\n';
+            out.relieve();
+        }
+    }
+
+private:
+    [[nodiscard]] std::vector<std::string> row_bounds(const Tally& tally) const {
+        const Scale& scale = view_.subject.scale;
+        std::vector<std::string> bounds(
+            view_.subject.has_values() ? rows_to_list(view_.subject, tally) : 1);
+        for (size_t row = 0; row < bounds.size(); ++row)
+            bounds[row] =
+                fmt::format("{},{},", row > 0 ? to_string(scale.edges[row - 1]) : "",
+                            row + 1 < bounds.size() ? to_string(scale.edges[row] - 1) : "");
+        return bounds;
+    }
+
+    const View& view_;
+    std::string header_; ///< Until it is written.
+};
+
+} // namespace
+
+std::unique_ptr<Renderer> make_csv(const View& view) {
+    return std::make_unique<Csv>(view);
+}
+
+} // namespace khist

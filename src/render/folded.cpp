@@ -1,0 +1,68 @@
+// "frame;frame;frame weight" lines, for flame graphs.
+#include <algorithm>
+#include <numeric>
+
+#include "hist/runs.hpp"
+#include "render/renderer.hpp"
+#include "render/words.hpp"
+#include "sys/error.hpp"
+#include "sys/text.hpp"
+
+namespace khist {
+namespace {
+
+class Folded final : public Renderer {
+public:
+    explicit Folded(const View& view) : view_(view), order_(view.subject.keys.size()) {
+        // Outermost first: the plain keys, then the user's stack, which calls the kernel's.
+        const auto depth = [&](size_t i) {
+            const KeyColumn& column = view.subject.keys[i];
+            return column.kind != KeyColumn::Kind::stack ? 0 : column.name == "kstack" ? 2 : 1;
+        };
+        std::iota(order_.begin(), order_.end(), 0);
+        std::stable_sort(order_.begin(), order_.end(),
+                         [&](size_t a, size_t b) { return depth(a) < depth(b); });
+    }
+
+    void add(Buffer& out, const Report& report) override {
+        // Flame graph tools add up equal stacks, so no line may repeat the events of another.
+        const Tally& tally = increments_.of(report);
+        const bool by_sum = view_.options.sort == Sort::sum;
+        for (const Series* series :
+             Ranking(tally.series, view_.options.sort.value_or(Sort::count), view_.options.top)) {
+            const Histogram& histogram = series->histogram;
+            const Value weight = by_sum ? histogram.sum.value_or(-1) : histogram.count;
+            if (weight < 0 && histogram.count > 0)
+                fail(fmt::format("the sum for {} is {}, and cannot weigh a stack",
+                                 frames(series->key), histogram.sum ? "negative" : "unknown"),
+                     "leave out --sort sum, or the negative values with -f");
+            if (weight > 0)
+                out << frames(series->key) << ' ' << weight << '\n';
+            out.relieve();
+        }
+    }
+
+private:
+    [[nodiscard]] std::string frames(const Key& key) const {
+        std::string line;
+        for (const size_t i : order_) {
+            std::string part = key[i];
+            if (view_.subject.keys[i].kind != KeyColumn::Kind::stack)
+                std::replace(part.begin(), part.end(), ';', ':');
+            line += line.empty() || part.empty() ? part : ';' + part;
+        }
+        return line.empty() ? printable(view_.subject.source) : line;
+    }
+
+    const View& view_;
+    std::vector<size_t> order_;
+    Increments increments_;
+};
+
+} // namespace
+
+std::unique_ptr<Renderer> make_folded(const View& view) {
+    return std::make_unique<Folded>(view);
+}
+
+} // namespace khist

@@ -1,0 +1,189 @@
+#include "render/output.hpp"
+
+#include <cstdio>
+
+#include "render/renderer.hpp"
+#include "render/words.hpp"
+#include "sys/error.hpp"
+#include "sys/text.hpp"
+
+namespace khist {
+namespace {
+
+enum class Shape {
+    blocks,   ///< For people, with a blank line before each report.
+    lines,    ///< For people.
+    records,  ///< For programs.
+    snapshot, ///< One page about the whole run; a stream gets it again at each report.
+    document, ///< The same, but a stream can hold only one, and gets it at the end.
+};
+
+struct FormatEntry {
+    std::string_view name;
+    Shape shape;
+    std::unique_ptr<Renderer> (*make)(const View&);
+
+    [[nodiscard]] bool for_people() const { return shape <= Shape::lines; }
+    [[nodiscard]] bool is_page() const { return shape >= Shape::snapshot; }
+};
+
+/// In the order of Format.
+constexpr std::array<FormatEntry, 8> formats{{{"text", Shape::blocks, make_text},
+                                              {"table", Shape::blocks, make_table},
+                                              {"json", Shape::records, make_json},
+                                              {"csv", Shape::records, make_csv},
+                                              {"prometheus", Shape::snapshot, make_prometheus},
+                                              {"heatmap", Shape::lines, make_heatmap},
+                                              {"html", Shape::document, make_html},
+                                              {"folded", Shape::records, make_folded}}};
+
+size_t position_among(const std::vector<std::string>& names, std::string_view name,
+                      std::string_view what) {
+    for (size_t i = 0; i < names.size(); ++i)
+        if (names[i] == name)
+            return i;
+    reject(fmt::format("unknown {} '{}'", what, name), "use one of " + join(names, ", "));
+}
+
+std::string banner(const Subject& subject, std::optional<Nanoseconds> length,
+                   std::string_view until) {
+    const Scale& scale = subject.scale;
+    std::string rows = scale.kind == Scale::Kind::power ? fmt::format(", power-of-{}", scale.power)
+                       : scale.kind == Scale::Kind::linear ? ", linear buckets"
+                                                           : ", specified buckets";
+    if (scale.max)
+        rows += ", max " + humanize(*scale.max, subject.unit);
+    return fmt::format("Tracing {}{}, {}...\n", describe(subject, false),
+                       subject.has_values() ? rows : "",
+                       length ? fmt::format("for {} seconds", decimal_seconds(*length))
+                              : "until " + printable(until));
+}
+
+Destination::Mode mode_for(const OutputOptions& options, const FormatEntry& format) {
+    if (options.append && !options.path)
+        reject("--append has no file to add to", "name one with --output");
+    if (options.append && format.is_page())
+        reject(fmt::format("--append does not suit --format {}, which is one page", format.name),
+               "append --format json, and make the page with khist report");
+    if (options.append)
+        return Destination::Mode::append;
+    return format.is_page() || options.batch ? Destination::Mode::swap
+                                             : Destination::Mode::truncate;
+}
+
+class FormattedOutput final : public Output {
+public:
+    FormattedOutput(const OutputOptions& options, const Subject& subject)
+        : format_(formats.at(static_cast<size_t>(options.format))),
+          destination_(options.path, mode_for(options, format_)), view_{options, subject,
+                                                                        &destination_},
+          renderer_(format_.make(view_)),
+          buffer_([this](std::string_view text) { destination_.write(text); }),
+          follows_text_(!destination_.first_line().empty()) {}
+
+    [[nodiscard]] bool reserves_stdout() const override {
+        return destination_.is_stdout() && !format_.for_people();
+    }
+
+    void begin(std::optional<Nanoseconds> length, std::string_view until) override {
+        open();
+        if (view_.options.quiet)
+            return;
+        const std::string line = banner(view_.subject, length, until);
+        if (!destination_.is_stdout() || !format_.for_people()) {
+            std::fputs(line.c_str(), stderr);
+            return;
+        }
+        buffer_ << line;
+        flush();
+        follows_text_ = true;
+    }
+
+    void open() override { destination_.open(); }
+
+    void write(const Report& report) override {
+        if (std::exchange(follows_text_, true) && format_.shape == Shape::blocks)
+            buffer_ << '\n';
+        renderer_->add(buffer_, report);
+        page_is_due_ = format_.is_page();
+        if (!view_.options.batch && (format_.shape != Shape::document || destination_.swaps()))
+            write_page();
+        flush();
+        if (!view_.options.batch)
+            warn_of_losses(report.tally);
+    }
+
+    void finish() override {
+        write_page();
+        buffer_.drain();
+        // Each report of a live run is published already, and must not give way to an empty file.
+        if (view_.options.batch || !destination_.swaps())
+            destination_.publish();
+    }
+
+private:
+    void write_page() {
+        if (std::exchange(page_is_due_, false))
+            renderer_->page(buffer_);
+    }
+
+    void flush() {
+        buffer_.drain();
+        if (!view_.options.batch || !destination_.swaps())
+            destination_.publish();
+    }
+
+    const FormatEntry& format_;
+    Destination destination_;
+    View view_;
+    std::unique_ptr<Renderer> renderer_;
+    Buffer buffer_;
+    bool follows_text_;
+    bool page_is_due_ = false;
+};
+
+} // namespace
+
+std::vector<std::string> format_names() {
+    std::vector<std::string> names;
+    names.reserve(formats.size());
+    for (const FormatEntry& format : formats)
+        names.emplace_back(format.name);
+    return names;
+}
+
+std::vector<std::string> sort_names() {
+    return {"count", "sum", "max", "p99"};
+}
+
+Format parse_format_name(std::string_view name) {
+    return static_cast<Format>(position_among(format_names(), name, "format"));
+}
+
+Sort parse_sort(std::string_view name) {
+    return static_cast<Sort>(position_among(sort_names(), name, "sort order"));
+}
+
+std::unique_ptr<Output> make_output(const OutputOptions& options, const Subject& subject) {
+    if (!subject.has_values() && options.sort.value_or(Sort::count) != Sort::count)
+        reject(fmt::format("--sort: {} has no value to sort by", subject.source),
+               "its keys are sorted by count");
+    return std::make_unique<FormattedOutput>(options, subject);
+}
+
+void warn_of_losses(const Tally& tally) {
+    const Losses& lost = tally.lost;
+    const auto warn = [](uint64_t count, std::string_view what) {
+        if (count > 0)
+            note(fmt::format("warning: {} {}", count, what));
+    };
+    warn(lost.missed.value_or(0), "missed: events that the kernel or the recording lost");
+    warn(lost.unmatched, "unmatched: ends with no start, or starts that were replaced");
+    warn(lost.dropped, "dropped: starts that found no room; narrow the scope or the filter");
+    for (const Series& series : tally.series)
+        if (is_overflow(series.key))
+            warn(series.histogram.count, "events found no room for their key and count under "
+                                         "[overflow]; raise --max-keys");
+}
+
+} // namespace khist

@@ -1,0 +1,98 @@
+#include "render/ranking.hpp"
+
+#include <algorithm>
+
+namespace khist {
+namespace {
+
+std::optional<Value> rank_of(const Histogram& histogram, Sort sort) {
+    switch (sort) {
+    case Sort::sum:
+        return histogram.sum;
+    case Sort::max:
+        return histogram.max;
+    case Sort::p99:
+        return histogram.percentile(99);
+    case Sort::count:
+        break;
+    }
+    return histogram.count;
+}
+
+bool is_other(const Key& key) {
+    return !key.empty() && std::all_of(key.begin(), key.end(),
+                                       [](const std::string& value) { return value == other_key; });
+}
+
+struct Ranked {
+    Value figure;
+    uint64_t count;
+    const Series* series;
+};
+
+bool ranks_before(const Ranked& a, const Ranked& b) {
+    if (a.figure != b.figure)
+        return a.figure > b.figure;
+    return a.count != b.count ? a.count > b.count : a.series->key < b.series->key;
+}
+
+} // namespace
+
+Sort sort_for(const OutputOptions& options, const Subject& subject) {
+    return options.sort.value_or(subject.durations ? Sort::sum : Sort::count);
+}
+
+Ranking::Ranking(const std::vector<Series>& series, Sort sort, std::optional<size_t> top) {
+    const auto fold = [this](const Series& one) {
+        if (!other_)
+            other_ = std::make_unique<Series>(Series{Key(one.key.size(), std::string(other_key))});
+        other_->histogram.merge(one.histogram);
+    };
+    std::vector<Ranked> ranked;
+    ranked.reserve(series.size());
+    for (const Series& one : series) {
+        // A saved report may have its own, and a sum is unknown where it overflowed.
+        if (is_other(one.key))
+            fold(one);
+        else
+            ranked.push_back(
+                {rank_of(one.histogram, sort).value_or(highest_value), one.histogram.count, &one});
+    }
+    const bool keyed = !series.empty() && !series.front().key.empty();
+    const size_t kept = std::min(keyed ? top.value_or(SIZE_MAX) : SIZE_MAX, ranked.size());
+    const auto cut = ranked.begin() + static_cast<ptrdiff_t>(kept);
+    std::nth_element(ranked.begin(), cut, ranked.end(), ranks_before);
+    std::sort(ranked.begin(), cut, ranks_before);
+    for (size_t i = 0; i < ranked.size(); ++i) {
+        if (i < kept)
+            shown_.push_back(ranked[i].series);
+        else
+            fold(*ranked[i].series);
+    }
+    if (other_)
+        shown_.push_back(other_.get());
+}
+
+bool is_unbounded(const Scale& scale) {
+    return scale.kind == Scale::Kind::power && !scale.max;
+}
+
+RowRange rows_to_show(const Subject& subject, const Counts& rows) {
+    if (!subject.has_values())
+        return {};
+    if (!is_unbounded(subject.scale))
+        return {0, subject.scale.rows()};
+    return rows.empty() ? RowRange{} : RowRange{rows.front().index, rows.back().index + size_t{1}};
+}
+
+size_t rows_to_list(const Subject& subject, const Tally& tally) {
+    if (!is_unbounded(subject.scale))
+        return subject.scale.rows();
+    size_t highest = 0;
+    for (const Series& series : tally.series)
+        if (!series.histogram.rows.empty())
+            highest = std::max<size_t>(highest, series.histogram.rows.back().index);
+    return std::min(highest + 2, subject.scale.rows());
+}
+
+} // namespace khist

@@ -1,0 +1,64 @@
+// One line for each key.
+#include <algorithm>
+#include <cctype>
+
+#include "render/grid.hpp"
+#include "render/key_table.hpp"
+#include "render/renderer.hpp"
+
+namespace khist {
+namespace {
+
+std::string capitals(std::string_view name) {
+    std::string text(name);
+    std::transform(text.begin(), text.end(), text.begin(),
+                   [](unsigned char letter) { return static_cast<char>(std::toupper(letter)); });
+    return text;
+}
+
+class Table final : public Renderer {
+public:
+    explicit Table(const View& view) : view_(view) {
+        // Stacks are long, and so come after the figures.
+        const std::vector<KeyColumn>& keys = view.subject.keys;
+        for (size_t i = 0; i < keys.size(); ++i)
+            (keys[i].kind == KeyColumn::Kind::stack ? trailing_ : leading_).push_back(i);
+    }
+
+    void add(Buffer& out, const Report& report) override {
+        const Sort sort = sort_for(view_.options, view_.subject);
+        const KeyTable table(view_.subject, combined(report.tally), sort);
+        Grid grid;
+        for (const size_t i : leading_)
+            grid.column(capitals(view_.subject.keys[i].name), Grid::Align::left);
+        for (const std::string_view name : table.columns())
+            grid.column(capitals(name), Grid::Align::right);
+        for (const size_t i : trailing_)
+            grid.column(capitals(view_.subject.keys[i].name), Grid::Align::left);
+
+        for (const Series* series :
+             Ranking(report.tally.series, sort, view_.options.top.value_or(default_top))) {
+            for (const size_t i : leading_)
+                grid.cell(series->key[i].empty() ? "\"\"" : series->key[i]);
+            for (Figure& one : table.line(series->histogram))
+                grid.cell(std::move(one.shown));
+            for (const size_t i : trailing_)
+                grid.cell(series->key[i]);
+        }
+        write_heading(out, report, view_.options);
+        grid.write(out);
+        write_caveats(out, report.tally);
+    }
+
+private:
+    const View& view_;
+    std::vector<size_t> leading_, trailing_;
+};
+
+} // namespace
+
+std::unique_ptr<Renderer> make_table(const View& view) {
+    return std::make_unique<Table>(view);
+}
+
+} // namespace khist

@@ -1,0 +1,95 @@
+// perf-stat-hist's rows, and a summary.
+#include <algorithm>
+
+#include "render/renderer.hpp"
+#include "render/words.hpp"
+#include "sys/text.hpp"
+
+namespace khist {
+namespace {
+
+class Text final : public Renderer {
+public:
+    explicit Text(const View& view)
+        : view_(view), labels_(row_labels(view.subject.scale, view.subject.unit)) {}
+
+    void add(Buffer& out, const Report& report) override {
+        const Tally& tally = report.tally;
+        write_heading(out, report, view_.options);
+        const Ranking ranking(tally.series, sort_for(view_.options, view_.subject),
+                              view_.options.top.value_or(default_top));
+        const bool keyed = !view_.subject.keys.empty();
+        for (const Series* series : ranking) {
+            if (keyed)
+                write_key(out, series->key);
+            if (view_.subject.has_values())
+                write_rows(out, series->histogram.rows);
+            write_summary(out, series->histogram);
+            if (keyed)
+                out << '\n';
+            out.relieve();
+        }
+        if (keyed) {
+            out << "all keys: ";
+            write_summary(out, combined(tally));
+        }
+        write_caveats(out, tally);
+    }
+
+private:
+    void write_key(Buffer& out, const Key& key) const {
+        const std::vector<KeyColumn>& columns = view_.subject.keys;
+        out << describe(columns, key) << '\n';
+        for (size_t i = 0; i < columns.size(); ++i) {
+            if (columns[i].kind != KeyColumn::Kind::stack || key[i].find(';') == std::string::npos)
+                continue;
+            const std::vector<std::string> frames = split(key[i], ";");
+            for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame)
+                out << "    " << *frame << '\n';
+        }
+    }
+
+    void write_rows(Buffer& out, const Counts& rows) const {
+        constexpr size_t bar_width = 38;
+        const RowRange range = rows_to_show(view_.subject, rows);
+        uint64_t most = 1;
+        for (const Counts::Entry& entry : rows)
+            most = std::max(most, entry.count);
+        size_t low_width = 10;
+        size_t high_width = 10;
+        const size_t count_width = std::max<size_t>(8, to_string(most).size());
+        for (size_t row = range.begin; row < range.end; ++row) {
+            low_width = std::max(low_width, labels_[row].low.size());
+            high_width = std::max(high_width, labels_[row].high.size());
+        }
+        out.print("{:{}}{:<{}}: {:<{}} Distribution\n", "", low_width + 2, "Range", high_width + 5,
+                  "Count", count_width);
+        for (size_t row = range.begin; row < range.end; ++row) {
+            const uint64_t count = rows.at(row);
+            const auto bar = static_cast<size_t>((Value{count} * bar_width + most - 1) / most);
+            out.print("   {:>{}} -> {:<{}}: {:<{}} |{:<{}}|\n", labels_[row].low, low_width,
+                      labels_[row].high, high_width, count, count_width, std::string(bar, '#'),
+                      bar_width);
+        }
+        out << '\n';
+    }
+
+    void write_summary(Buffer& out, const Histogram& histogram) const {
+        out << "count " << histogram.count;
+        if (histogram.count > 0 && view_.subject.has_values())
+            for (const char* name : {"mean", "min", "p50", "p90", "p99", "max"})
+                out << ", " << name << ' ' << figure(name, histogram, view_.subject.unit).shown;
+        out << '\n';
+    }
+
+    const View& view_;
+    std::vector<RowLabel> labels_;
+};
+
+} // namespace
+
+std::unique_ptr<Renderer> make_text(const View& view) {
+    return std::make_unique<Text>(view);
+}
+
+} // namespace khist
