@@ -34,6 +34,14 @@ struct Facts {
     bool has_context = false;
 };
 
+/// Events that are missing at one place.
+struct Gap {
+    uint64_t lost = 0;
+    bool is_uncounted = false; ///< There were others, and the recording does not say how many.
+
+    explicit operator bool() const { return lost != 0 || is_uncounted; }
+};
+
 /// What is known of the part that has been read.
 struct Coverage {
     std::optional<Nanoseconds> first; ///< The time of the first record, selected or not.
@@ -42,6 +50,16 @@ struct Coverage {
     uint64_t uncounted_gaps = 0;      ///< Losses whose size it does not give.
     /// Rises wherever events are missing just before the current record, on any CPU.
     uint64_t gaps = 0;
+
+    void add(Nanoseconds time) {
+        first = first && *first < time ? *first : time;
+        last = last < time ? time : last;
+    }
+    void add(const Gap& gap) {
+        lost += gap.lost;
+        uncounted_gaps += gap.is_uncounted ? 1 : 0;
+        gaps += gap ? 1U : 0U;
+    }
 };
 
 /// Every member fails with a message that names the file if that is damaged.
@@ -52,10 +70,14 @@ public:
     virtual ~Recording() = default;
 
     [[nodiscard]] const Facts& facts() const { return facts_; }
+    /// In CTF, some events may have more than all have.
+    [[nodiscard]] virtual Facts facts_of(const Event& /*event*/) const { return facts_; }
     [[nodiscard]] const Coverage& coverage() const { return coverage_; }
 
     /// Every "group:name" that has records, sorted. It takes a pass over the file.
     virtual std::vector<std::string> event_names() = 0;
+    /// Those, and any that were enabled and never fired, where that saves the pass.
+    virtual std::vector<std::string> enabled_event_names() { return event_names(); }
     /// The event, if it was recorded. That it was not may take a pass over the file to tell.
     virtual const Event* find_event(const std::string& name) = 0;
     /// The event, if it could turn up; this never searches the file.

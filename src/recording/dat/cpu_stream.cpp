@@ -59,9 +59,9 @@ bool CpuStream::next_page() {
     take(commit & delta_mask);
     const size_t last = at_;
     if ((commit & page_lost_events) != 0 && (commit & page_stores_lost) != 0)
-        lost += load(take(long_size_), long_size_);
+        gap.lost += load(take(long_size_), long_size_);
     else if ((commit & page_lost_events) != 0)
-        ++uncounted_gaps;
+        gap.is_uncounted = true;
     at_ = first;
     end_ = last;
     return true;

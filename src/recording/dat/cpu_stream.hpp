@@ -2,6 +2,7 @@
 #pragma once
 
 #include "recording/dat/layout.hpp"
+#include "recording/recording.hpp"
 
 namespace khist {
 
@@ -19,8 +20,7 @@ public:
     [[nodiscard]] uint32_t type() const { return static_cast<uint32_t>(load(data_.data(), 2)); }
     [[nodiscard]] uint64_t bytes_read() const { return offset_ - extent_.offset; }
 
-    /// What the pages read so far say they lost. The caller resets these.
-    uint64_t lost = 0, uncounted_gaps = 0;
+    Gap gap; ///< What the pages read so far say they lost. The caller resets it.
 
 private:
     [[nodiscard]] uint64_t load(const char* at, size_t bytes) const {

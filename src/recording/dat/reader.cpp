@@ -12,8 +12,8 @@
 #include "event/format.hpp"
 #include "recording/crash_guard.hpp"
 #include "recording/dat/cpu_stream.hpp"
+#include "recording/merge.hpp"
 #include "sys/error.hpp"
-#include "sys/text.hpp"
 
 namespace khist {
 namespace {
@@ -25,7 +25,7 @@ class TraceDat final : public Recording {
 public:
     TraceDat(Descriptor descriptor, const std::string& path)
         : file_(std::move(descriptor), path), layout_(read_layout(file_)) {
-        facts_ = {.path = printable(path),
+        facts_ = {.path = path,
                   .clock = layout_.clock,
                   .machine = layout_.machine,
                   .instances = layout_.instances,
@@ -73,26 +73,14 @@ public:
             types_[type_numbers_.at(event->id)].selected = true;
         for (CpuStream& stream : streams_)
             if (seek_selected(stream))
-                heap_.push_back(&stream);
-        std::make_heap(heap_.begin(), heap_.end(), later);
+                merge_.add(stream);
     }
 
     Step advance() override {
-        if (current_ != nullptr && !seek_selected(*current_))
-            current_ = nullptr;
-        // A CPU often has several records in a row, which then never touch the heap.
-        if (current_ != nullptr && !heap_.empty() && later(current_, heap_.front())) {
-            heap_.push_back(std::exchange(current_, nullptr));
-            std::push_heap(heap_.begin(), heap_.end(), later);
-        }
-        if (current_ == nullptr) {
-            if (heap_.empty())
-                return Step::end;
-            std::pop_heap(heap_.begin(), heap_.end(), later);
-            current_ = heap_.back();
-            heap_.pop_back();
-        }
-        collect_losses(*current_);
+        current_ = merge_.next([this](CpuStream& stream) { return seek_selected(stream); });
+        if (current_ == nullptr)
+            return Step::end;
+        coverage_.add(std::exchange(current_->gap, {}));
         const Type& type = types_[current_->type()];
         if (!type.selected)
             return Step::pause;
@@ -145,10 +133,6 @@ private:
         const Event* event = nullptr;
         bool recorded = false, selected = false;
     };
-
-    static bool later(const CpuStream* a, const CpuStream* b) {
-        return a->time() != b->time() ? a->time() > b->time() : a > b;
-    }
 
     void read_headers() {
         const CrashGuard guard(facts_.path);
@@ -225,24 +209,12 @@ private:
     /// and then for a pause.
     bool seek_selected(CpuStream& stream) {
         for (int skipped = 0; stream.next(); ++skipped) {
-            const Nanoseconds time = time_of(stream);
-            if (!coverage_.first || time < *coverage_.first)
-                coverage_.first = time;
-            coverage_.last = std::max(coverage_.last, time);
-            if (type_of(stream).selected || (stream.lost | stream.uncounted_gaps) != 0 ||
-                skipped == 1 << 16)
+            coverage_.add(time_of(stream));
+            if (type_of(stream).selected || stream.gap || skipped == 1 << 16)
                 return true;
         }
-        collect_losses(stream);
+        coverage_.add(std::exchange(stream.gap, {}));
         return false;
-    }
-
-    void collect_losses(CpuStream& stream) {
-        if ((stream.lost | stream.uncounted_gaps) == 0)
-            return;
-        ++coverage_.gaps;
-        coverage_.lost += std::exchange(stream.lost, 0);
-        coverage_.uncounted_gaps += std::exchange(stream.uncounted_gaps, 0);
     }
 
     /// Every kernel begins a record with its type, flags, preemption count and task.
@@ -286,7 +258,7 @@ private:
     std::vector<size_t> type_numbers_; ///< By Event::id.
     std::unordered_map<uint32_t, std::string_view> comms_;
     std::vector<CpuStream> streams_, unsurveyed_;
-    std::vector<CpuStream*> heap_;
+    Merge<CpuStream> merge_;
     CpuStream* current_ = nullptr;
 };
 

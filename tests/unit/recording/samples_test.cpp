@@ -45,6 +45,13 @@ TEST_CASE("the sample traces have the records that their publishers' tools find"
              {"tracedat/arm32-android-sched.dat", 45254, 617},
              {"tracedat/arm32-thermal-bprint.dat", 525, 0},
              {"tracedat/arm64-sched-switch.dat", 757, 755},
+             {"ctf/kernel-arm32-3.10", 31556, 1052},
+             {"ctf/kernel-bigendian-3.14", 14310, 2540},
+             {"ctf/ust-cyg-profile", 4977, 0},
+             {"text/atrace-slices.txt", 1042, 0},
+             {"text/atrace-sched.txt", 116, 72},
+             {"text/systrace.html", 10, 4},
+             {"text/trace-cmd-report.txt", 2941, 1856},
          }) {
         CAPTURE(sample.path);
         auto counts = count_records(*open_recording(KHIST_SHARED_TRACES "/" + sample.path));

@@ -1,0 +1,366 @@
+#include "recording/text/reader.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <deque>
+#include <unordered_map>
+
+#include "recording/dat/reader.hpp"
+#include "recording/names.hpp"
+#include "recording/text/line.hpp"
+#include "recording/text/lines.hpp"
+#include "recording/text/numbers.hpp"
+#include "recording/text/page.hpp"
+#include "recording/text/payload.hpp"
+#include "recording/text/remarks.hpp"
+#include "sys/error.hpp"
+#include "sys/text.hpp"
+
+namespace khist {
+namespace {
+
+constexpr size_t most_samples = 32, longest_sample = 4096, most_spellings = 20000;
+
+struct ForeignFormat {
+    std::string_view magic, what, remedy;
+};
+
+constexpr std::array<ForeignFormat, 11> foreign_formats{{
+    {trace_dat_magic, "a trace.dat, which cannot be read from a pipe", "save it to a file"},
+    {"PERFILE2", "perf's own data", "pipe perf script into khist --input -"},
+    {"\x1f\x8b", "compressed with gzip", "unpack it, or pipe zcat into khist --input -"},
+    {"\x28\xb5\x2f\xfd", "compressed with zstd", "unpack it first"},
+    {"\xfd\x37zXZ", "compressed with xz", "unpack it first"},
+    {"PK\x03\x04", "a zip archive", "unpack it first"},
+    {"TRACE:\nx\x9c", "compressed by atrace", "record without -z"},
+    {"\xff\xfe", "in UTF-16", "convert it with iconv -f UTF-16 -t UTF-8"},
+    {"\xfe\xff", "in UTF-16", "convert it with iconv -f UTF-16 -t UTF-8"},
+    {"\xc1\x1f\xfc\xc1", "one stream of a CTF trace", "give the folder that holds it"},
+    {"\x57\x1d\xd1\x75", "the metadata of a CTF trace", "give the folder that holds it"},
+}};
+
+/// Stands in for samples of an event that may come later than has been looked.
+struct Specimen {
+    std::string_view name, payload;
+    bool is_rare; ///< A preset uses it where there is one, and a pipe's start may have none.
+};
+
+constexpr std::array<Specimen, 7> specimens{{
+    {"sched_switch", "prev_comm=a prev_pid=1 next_comm=b next_pid=2", false},
+    {"sched_wakeup_new", "comm=a pid=1 prio=1", true},
+    {"block_rq_requeue", "8,0 R () 1 + 1 [0]", true},
+    {"irq_handler_entry", "", false},
+    {"irq_handler_exit", "", false},
+    {"softirq_entry", "", false},
+    {"softirq_exit", "", false},
+}};
+
+class TraceText final : public Recording {
+public:
+    TraceText(Descriptor file, const std::string& path) : lines_(std::move(file), path) {
+        facts_.path = path;
+        const std::string_view head = lines_.head(trace_dat_magic.size());
+        for (const ForeignFormat& format : foreign_formats)
+            if (head.starts_with(format.magic))
+                fail(fmt::format("{} is {}", path, format.what), std::string(format.remedy));
+        if (head.empty())
+            fail(path + " is empty");
+        if (head.find('\n') == std::string_view::npos &&
+            head.find('\0') == std::string_view::npos &&
+            std::count(head.begin(), head.end(), '\r') > 2)
+            fail(path + " ends its lines with CR alone", "convert it with tr '\\r' '\\n'");
+        while (types_.empty() && survey_more()) {
+        }
+        if (types_.empty())
+            fail(path + " holds no trace records that khist can read",
+                 "give a trace.dat, a CTF folder, or the events that ftrace, trace-cmd report, "
+                 "perf script or atrace prints");
+        facts_.machine = remarks_.machine;
+    }
+
+    std::vector<std::string> event_names() override {
+        while (survey_more()) {
+        }
+        if (!lines_.ended() && !std::exchange(told_of_prefix_, true))
+            note(fmt::format("only the first {} MiB of a pipe are searched for events; a file is "
+                             "searched to its end",
+                             Lines::prefix_limit >> 20));
+        std::vector<std::string> names;
+        for (const Type& type : types_)
+            if (!type.samples.empty())
+                names.push_back(type.event.name);
+        std::sort(names.begin(), names.end());
+        return names;
+    }
+
+    const Event* find_event(const std::string& name) override {
+        const auto is_seen = [&] {
+            const Type* type = type_named(name);
+            return type != nullptr && !type->samples.empty();
+        };
+        const Specimen* specimen = specimen_of(name);
+        if (!is_seen() && lines_.is_pipe() && !lines_.ended() && specimen != nullptr &&
+            specimen->is_rare)
+            return expect_event(name);
+        while (!is_seen())
+            if (!survey_more())
+                return nullptr;
+        return expect_event(name);
+    }
+
+    const Event* expect_event(const std::string& name) override {
+        Type* type = type_named(name);
+        const Specimen* specimen = specimen_of(name);
+        if (type == nullptr && specimen == nullptr)
+            return nullptr;
+        if (type == nullptr)
+            type = &add_type(std::string(specimen->name));
+        if (!type->payload) {
+            type->payload.emplace(bare_name(type->event.name),
+                                  type->samples.empty()
+                                      ? std::vector{std::string(specimen->payload)}
+                                      : type->samples);
+            type->event.fields = type->payload->fields();
+        }
+        return &type->event;
+    }
+
+    void select(std::span<const Event* const> events) override {
+        for (const Event* event : events)
+            types_.at(event->id).selected = true;
+        lines_.rewind();
+        page_ = {};
+        remarks_ = {};
+        is_reading_ = true;
+    }
+
+    Step advance() override {
+        for (;;) {
+            while (const std::optional<std::string_view> line = lines_.next())
+                if (read_line(page_.trace_text(*line)))
+                    return Step::record;
+            if (lines_.ended()) {
+                warn_of_missing_records();
+                return Step::end;
+            }
+            is_paused_ = !is_paused_;
+            if (is_paused_)
+                return Step::pause;
+            lines_.refill();
+        }
+    }
+
+    uint64_t integer(const Field& field, uint32_t element) override {
+        const std::optional<uint64_t> value = payload_->integer(field, element);
+        if (value)
+            return *value;
+        const std::string_view text = bytes(field);
+        fail(fmt::format("line {} of {} has {}={}, which is no {}", line_number_, facts_.path,
+                         field.name, text.substr(0, 40),
+                         field.kind == Field::Kind::text ? "number" : field.type_name),
+             printed_number(text) ? "read it as " + field.name + ":u64" : "");
+    }
+
+    std::string_view bytes(const Field& field) override {
+        const std::optional<std::string_view> text = payload_->text(field);
+        if (!text)
+            fail(fmt::format("line {} of {} does not carry the field {} of {}", line_number_,
+                             facts_.path, field.name, record_.event->name));
+        return *text;
+    }
+
+    std::string_view comm() override {
+        const std::string_view name = trim(line_.comm);
+        return name == "<...>" ? "" : name;
+    }
+
+    [[nodiscard]] std::optional<double> progress() const override { return lines_.progress(); }
+
+    [[nodiscard]] int awaited_descriptor() const override {
+        return lines_.is_pipe() ? lines_.descriptor() : -1;
+    }
+
+private:
+    struct Type {
+        Event event; ///< It has its fields once there is a payload.
+        std::vector<std::string> samples;
+        std::optional<Payload> payload;
+        bool selected = false;
+    };
+
+    static std::string bare_name(const std::string& name) {
+        return name.substr(name.find(':') + 1);
+    }
+
+    static const Specimen* specimen_of(const std::string& name) {
+        const auto* found =
+            std::find_if(specimens.begin(), specimens.end(),
+                         [&](const Specimen& one) { return one.name == bare_name(name); });
+        return found != specimens.end() ? found : nullptr;
+    }
+
+    /// Only perf prints groups. Where the text has none, any group will do.
+    Type* type_named(const std::string& name) {
+        auto found = by_name_.find(name);
+        if (found == by_name_.end())
+            found = by_name_.find(bare_name(name));
+        return found != by_name_.end() ? found->second : nullptr;
+    }
+
+    Type& add_type(const std::string& name) {
+        Type& type = types_.emplace_back();
+        type.event.name =
+            name.find(':') != std::string::npos ? name : usual_group(name) + ":" + name;
+        type.event.id = types_.size() - 1;
+        by_name_[name] = &type;
+        return type;
+    }
+
+    Type& type_spelt(std::string_view spelling) {
+        if (const auto found = by_spelling_.find(spelling); found != by_spelling_.end())
+            return *found->second;
+        if (spellings_.size() == most_spellings)
+            fail(fmt::format("{} has more than {} kinds of event", facts_.path, most_spellings));
+        const std::string name = event_of_spelling(spelling);
+        Type* type = type_named(name);
+        return *(by_spelling_[spellings_.emplace_back(spelling)] =
+                     type != nullptr ? type : &add_type(name));
+    }
+
+    /// Reads on, to learn what events there are. False if nothing more can be learnt.
+    bool survey_more() {
+        if (is_reading_)
+            return false;
+        Coverage ignored;
+        bool has_read = false;
+        while (const std::optional<std::string_view> whole = lines_.next()) {
+            has_read = true;
+            const std::string_view text = page_.trace_text(*whole);
+            if (!parse_trace_line(text, line_))
+                remarks_.read(text, ignored);
+            else if (!line_.spelling.empty())
+                learn_from_line();
+        }
+        return has_read || lines_.refill();
+    }
+
+    void learn_from_line() {
+        if (types_.empty()) {
+            facts_.timed = line_.timed;
+            facts_.has_tid = facts_.has_comm = true;
+            facts_.has_cpu = line_.cpu != Record::unknown;
+            facts_.has_pid = line_.has_pid_column;
+            facts_.has_context = line_.context != Record::Context::unknown;
+        }
+        if (lines_.is_cut() && !types_.empty() && !is_whole(type_spelt(line_.spelling)))
+            return;
+        Type& type = type_spelt(line_.spelling);
+        if (type.samples.size() < most_samples)
+            type.samples.emplace_back(line_.payload.substr(0, longest_sample));
+    }
+
+    /// Whether a line with no newline has all the fields that its event's other lines have.
+    [[nodiscard]] bool is_whole(const Type& type) const {
+        if (type.samples.empty())
+            return true;
+        Payload payload(bare_name(type.event.name), type.samples);
+        payload.load(line_.payload);
+        return std::all_of(
+            payload.fields().begin(), payload.fields().end(), [&](const Field& field) {
+                return field.kind == Field::Kind::text ? payload.text(field).has_value()
+                                                       : payload.integer(field, 0).has_value();
+            });
+    }
+
+    /// True for a selected record.
+    bool read_line(std::string_view text) {
+        ++line_number_;
+        if (!parse_trace_line(text, line_)) {
+            read_other_line(text);
+            return false;
+        }
+        ++records_;
+        coverage_.add(line_.time);
+        if (line_.spelling.empty()) {
+            read_nameless_record(text);
+            return false;
+        }
+        Type& type = type_spelt(line_.spelling);
+        if (lines_.is_cut() && !accept_cut_line(type))
+            return false;
+        if (!type.selected)
+            return false;
+        record_ = {&type.event, line_.time, line_.cpu, line_.tid, line_.pid, line_.context};
+        payload_ = &*type.payload;
+        payload_->load(line_.payload);
+        return true;
+    }
+
+    bool accept_cut_line(const Type& type) const {
+        if (!lines_.ended())
+            fail(fmt::format("line {} of {} is longer than {} bytes", line_number_, facts_.path,
+                             Lines::longest_line));
+        const bool whole = is_whole(type);
+        note(fmt::format("{} may be truncated: its last line has no newline, and {}", facts_.path,
+                         whole ? "was read as it stands" : "was left out for lack of a field"));
+        return whole;
+    }
+
+    void read_nameless_record(std::string_view text) {
+        // From perf script --show-lost-events.
+        if (text.find(" PERF_RECORD_LOST lost ") != std::string_view::npos)
+            coverage_.add(Gap{printed_number(text.substr(text.rfind(' ') + 1)).value_or(0)});
+        else
+            read_other_line(text);
+    }
+
+    /// Stack traces and titles are passed over, but not what looks like a record that is wanted.
+    void read_other_line(std::string_view text) {
+        if (remarks_.read(text, coverage_))
+            return;
+        if (lines_.is_cut() && lines_.ended())
+            note(facts_.path + " may be truncated: its last line is no record and has no newline");
+        for (size_t colon = text.find(": "); colon < text.size();
+             colon = text.find(": ", colon + 1)) {
+            const size_t start = text.rfind(' ', colon) + 1;
+            const auto found = by_spelling_.find(text.substr(start, colon - start));
+            if (found != by_spelling_.end() && found->second->selected)
+                fail(fmt::format("line {} of {} is damaged: it names {} and lacks a task or a time",
+                                 line_number_, facts_.path, found->second->event.name),
+                     "mend or remove that line");
+        }
+    }
+
+    void warn_of_missing_records() {
+        if (std::exchange(has_ended_, true))
+            return;
+        if (page_.is_open())
+            note(facts_.path + " is truncated: its trace has no closing tag");
+        else if (records_ < remarks_.announced)
+            note(fmt::format("{} is truncated or was filtered: its header announces {} records, "
+                             "and it has {}",
+                             facts_.path, remarks_.announced, records_));
+    }
+
+    Lines lines_;
+    Page page_;
+    Remarks remarks_;
+    std::deque<Type> types_;
+    std::unordered_map<std::string, Type*> by_name_;
+    std::deque<std::string> spellings_;
+    std::unordered_map<std::string_view, Type*> by_spelling_;
+    TraceLine line_;
+    Payload* payload_ = nullptr;
+    uint64_t line_number_ = 0, records_ = 0;
+    bool is_reading_ = false, is_paused_ = false, has_ended_ = false, told_of_prefix_ = false;
+};
+
+} // namespace
+
+std::unique_ptr<Recording> open_trace_text(Descriptor file, const std::string& path) {
+    return std::make_unique<TraceText>(std::move(file), path);
+}
+
+} // namespace khist

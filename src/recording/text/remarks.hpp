@@ -1,0 +1,16 @@
+// The lines of trace text that are no records, and what they say of loss.
+#pragma once
+
+#include "recording/recording.hpp"
+
+namespace khist {
+
+struct Remarks {
+    std::string machine;    ///< From perf script --header.
+    uint64_t announced = 0; ///< How many records the headers promise.
+
+    /// False if the line is none that a tracer prints.
+    bool read(std::string_view line, Coverage& coverage);
+};
+
+} // namespace khist
