@@ -1,0 +1,3 @@
+find_package(nlohmann_json REQUIRED)
+khist_module(explain khist_hist khist_recording khist_symbols)
+target_link_libraries(khist_explain PRIVATE nlohmann_json::nlohmann_json)

@@ -1,0 +1,121 @@
+#include "explain/trace.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "explain/explanation.hpp"
+#include "sys/error.hpp"
+#include "sys/text.hpp"
+
+namespace khist::explain {
+namespace {
+
+struct KnownEvent {
+    std::string_view name;
+    Happening happening;
+};
+
+constexpr auto known_events = std::to_array<KnownEvent>({
+    {"ftrace:print", Happening::print},
+    {"ftrace:function", Happening::function},
+    {"sched:sched_switch", Happening::task_switch},
+    {"sched:sched_waking", Happening::waking},
+    {"sched:sched_wakeup", Happening::woken},
+    {"sched:sched_wakeup_new", Happening::woken},
+    {"sched:sched_migrate_task", Happening::migration},
+    {"timer:hrtimer_start", Happening::timer_set},
+    {"timer:hrtimer_expire_entry", Happening::timer_entry},
+    {"timer:hrtimer_expire_exit", Happening::timer_exit},
+    {"timer:timer_expire_entry", Happening::coarse_timer_entry},
+    {"timer:timer_expire_exit", Happening::timer_exit},
+    {"irq:irq_handler_entry", Happening::irq_entry},
+    {"irq:irq_handler_exit", Happening::interrupt_exit},
+    {"irq:softirq_entry", Happening::softirq_entry},
+    {"irq:softirq_exit", Happening::interrupt_exit},
+    {"irq_vectors:local_timer_entry", Happening::vector_entry},
+    {"irq_vectors:local_timer_exit", Happening::interrupt_exit},
+    {"irq_vectors:reschedule_entry", Happening::vector_entry},
+    {"irq_vectors:reschedule_exit", Happening::interrupt_exit},
+    {"irq_vectors:call_function_entry", Happening::vector_entry},
+    {"irq_vectors:call_function_exit", Happening::interrupt_exit},
+    {"irq_vectors:call_function_single_entry", Happening::vector_entry},
+    {"irq_vectors:call_function_single_exit", Happening::interrupt_exit},
+    {"irq_vectors:irq_work_entry", Happening::vector_entry},
+    {"irq_vectors:irq_work_exit", Happening::interrupt_exit},
+    {"lock:contention_begin", Happening::wait_begin},
+    {"lock:contention_end", Happening::wait_end},
+    {"block:block_rq_issue", Happening::request_issue},
+    {"block:block_rq_complete", Happening::request_complete},
+});
+
+} // namespace
+
+std::vector<std::string> tracepoints() {
+    std::vector<std::string> names;
+    for (const KnownEvent& event : known_events)
+        if (!event.name.starts_with("ftrace:") && !event.name.starts_with("block:"))
+            names.emplace_back(event.name);
+    return names;
+}
+
+Trace::Trace(const std::string& path, std::optional<uint32_t> instance)
+    : recording_(open_recording(path)), instance_(instance) {
+    const Facts& facts = recording_->facts();
+    if (!facts.timed)
+        fail(facts.path + " was recorded with a clock that does not count time: " + facts.clock,
+             "record again with trace-cmd's -C mono");
+    std::vector<const Event*> events;
+    for (const KnownEvent& known : known_events) {
+        if (!instance && known.happening != Happening::print)
+            continue;
+        if (const Event* event = recording_->expect_event(std::string(known.name))) {
+            events.push_back(event);
+            happenings_.resize(std::max<size_t>(happenings_.size(), event->id + 1));
+            happenings_[event->id] = known.happening;
+        }
+    }
+    recording_->select(events);
+}
+
+bool Trace::next(Nanoseconds until) {
+    const uint64_t gaps = recording_->coverage().gaps;
+    const Record* found = recording_->next();
+    while (found != nullptr && instance_ && found->instance != *instance_)
+        found = recording_->next();
+    if (found == nullptr || found->time > until)
+        return false;
+    after_gap_ = recording_->coverage().gaps != gaps;
+    if (after_gap_ || complete_since_ == Nanoseconds::max())
+        complete_since_ = found->time;
+    return true;
+}
+
+bool Trace::has(std::string_view field) const {
+    return record().event->field(field) != nullptr;
+}
+
+bool Trace::is_text(std::string_view field) const {
+    return has(field) && record().event->field(field)->kind == Field::Kind::text;
+}
+
+std::string Trace::text(std::string_view field) const {
+    return printable(recording_->text(field));
+}
+
+std::string Trace::symbol(std::string_view field) {
+    if (!has(field))
+        return "[unknown]";
+    if (is_text(field)) {
+        const std::string name = text(field);
+        return name.substr(0, name.find_first_of("+/"));
+    }
+    if (!symbols_)
+        symbols_.emplace(recording_->kallsyms());
+    return printable(symbols_->name(number(field)));
+}
+
+std::string Trace::comm() const {
+    return printable(recording_->comm());
+}
+
+} // namespace khist::explain

@@ -1,0 +1,69 @@
+// One pass over the events that explain an outlier.
+#pragma once
+
+#include "recording/recording.hpp"
+#include "symbols/stacks.hpp"
+
+namespace khist::explain {
+
+enum class Happening {
+    print,
+    function,
+    task_switch,
+    waking,
+    woken,
+    migration,
+    timer_set,
+    timer_entry,
+    coarse_timer_entry, ///< Of a timer in jiffies, whose due time cannot be translated.
+    irq_entry,
+    vector_entry, ///< An interrupt that the event's name describes.
+    softirq_entry,
+    timer_exit,
+    interrupt_exit,
+    wait_begin,
+    wait_end,
+    request_issue,
+    request_complete,
+};
+
+class Trace {
+public:
+    /// Without an instance, it reads only the markers, from all of them.
+    Trace(const std::string& path, std::optional<uint32_t> instance);
+
+    /// Moves to the next event. False at the end, or if that event comes after `until`.
+    bool next(Nanoseconds until = Nanoseconds::max());
+    [[nodiscard]] Happening happening() const { return happenings_[record().event->id]; }
+    [[nodiscard]] const Record& record() const { return recording_->record(); }
+    [[nodiscard]] Recording& recording() const { return *recording_; }
+    /// Whether events are missing just before this one.
+    [[nodiscard]] bool after_gap() const { return after_gap_; }
+    /// From when on nothing has been missing, so far. Before the first event: never.
+    [[nodiscard]] Nanoseconds complete_since() const { return complete_since_; }
+
+    // Fields of the current event. Text recordings have names where the others have numbers.
+    [[nodiscard]] bool has(std::string_view field) const;
+    [[nodiscard]] bool is_text(std::string_view field) const;
+    [[nodiscard]] uint64_t number(std::string_view field) const {
+        return recording_->integer(field);
+    }
+    [[nodiscard]] uint32_t id(std::string_view field) const {
+        return static_cast<uint32_t>(number(field));
+    }
+    [[nodiscard]] std::string text(std::string_view field) const;
+    /// The kernel function that the field points into.
+    std::string symbol(std::string_view field);
+    /// The name of the running task.
+    [[nodiscard]] std::string comm() const;
+
+private:
+    std::unique_ptr<Recording> recording_;
+    std::optional<uint32_t> instance_;
+    std::vector<Happening> happenings_; ///< By the event's id.
+    std::optional<KernelSymbols> symbols_;
+    bool after_gap_ = false;
+    Nanoseconds complete_since_ = Nanoseconds::max();
+};
+
+} // namespace khist::explain

@@ -1,0 +1,1 @@
+khist_module(flight khist_event khist_explain)

@@ -1,0 +1,16 @@
+// The tracepoints that the flight recorder keeps.
+#pragma once
+
+#include <set>
+#include <span>
+
+#include "hist/report.hpp"
+
+namespace khist {
+
+/// Of the `available` "group:name"s: those that explain a delay, the subject's own, and those that
+/// match `more`. Rejects a glob of `more` that matches none.
+std::set<std::string> choose_events(std::span<const std::string> available, const Subject& subject,
+                                    std::span<const std::string> more);
+
+} // namespace khist
