@@ -58,15 +58,14 @@ Object* allocated(Object* object) {
 
 [[noreturn]] void explain_denial(CounterTarget target) {
     const std::string level{trim(read_file("/proc/sys/kernel/perf_event_paranoid").value_or("?"))};
-    if (target.thread < 0)
-        fail("perf counters for the whole system are not permitted",
-             "run as root or with CAP_PERFMON, or set the sysctl kernel.perf_event_paranoid "
-             "(now " +
-                 level + ") to 0");
-    fail(fmt::format("perf counters on task {} are not permitted", target.thread),
-         "run as root or with CAP_PERFMON; for your own tasks, it is enough to set the sysctl "
-         "kernel.perf_event_paranoid (now " +
-             level + ") to 1");
+    // Debian's and Ubuntu's kernels have levels of their own, at which CAP_PERFMON may not do.
+    const char* const capability = level == "3" || level == "4" ? "CAP_SYS_ADMIN" : "CAP_PERFMON";
+    const bool of_task = target.thread >= 0;
+    fail(of_task ? fmt::format("perf counters on task {} are not permitted", target.thread)
+                 : "perf counters for the whole system are not permitted",
+         fmt::format("run as root or with {}, or set the sysctl kernel.perf_event_paranoid, now "
+                     "{}, to {}",
+                     capability, level, of_task ? "1 to count your own tasks" : "0"));
 }
 
 [[noreturn]] void explain_open_failure(int code, const perf_event_attr& what,

@@ -1,0 +1,20 @@
+option(KHIST_SERVE "Build khist serve (needs toml++ and cpp-httplib)" ON)
+if(NOT KHIST_SERVE)
+    return()
+endif()
+
+# toml++ is compiled in from its headers: a shared library would slow the start of every command.
+find_path(TOML_INCLUDE toml++/toml.h REQUIRED)
+find_package(Threads REQUIRED)
+khist_module(serve khist_hist khist_sys Threads::Threads)
+target_include_directories(khist_serve SYSTEM PRIVATE "${TOML_INCLUDE}")
+set_source_files_properties(config.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+file(RELATIVE_PATH libexec "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBEXECDIR}/khist")
+target_compile_definitions(khist_serve PUBLIC KHIST_SERVE PRIVATE KHIST_LIBEXEC="${libexec}")
+
+# A program of its own, because cpp-httplib loads OpenSSL, which costs 3 ms and 4 MB at each start,
+# and so that the code that reads the network holds no BPF or perf descriptor.
+pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET cpp-httplib)
+add_executable(khist-http http/main.cpp http/clients.cpp http/responder.cpp)
+target_link_libraries(khist-http PRIVATE khist_serve PkgConfig::HTTPLIB)

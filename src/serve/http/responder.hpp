@@ -1,0 +1,21 @@
+// HTTP itself: from the head of a request to its reply, with no socket in sight.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+namespace khist {
+
+/// The text of /metrics at one moment. Its readers share it.
+using Page = std::shared_ptr<const std::string>;
+
+struct Reply {
+    std::string head; ///< With the body, unless that is a page.
+    Page page;
+};
+
+/// Calls `get_page` if the request is for /metrics.
+Reply respond(std::string_view request, const std::function<Page()>& get_page);
+
+} // namespace khist
