@@ -29,6 +29,17 @@ std::optional<std::vector<Series>> added_by_key(const Tally& earlier, const Tall
     return before.empty() ? std::optional(std::move(added)) : std::nullopt;
 }
 
+/// Returns how many events that was, the lost ones included.
+Value add_tally(SeriesTable& table, Losses& lost, const Tally& tally) {
+    lost.merge(tally.lost);
+    Value events = Value{tally.lost.missed.value_or(0)} + tally.lost.unmatched + tally.lost.dropped;
+    for (const Series& series : tally.series) {
+        table.at(table.position(series.key)).merge(series.histogram);
+        events += series.histogram.count;
+    }
+    return events;
+}
+
 } // namespace
 
 RunTotals::RunTotals(size_t columns, size_t max_keys) : intervals_(columns, max_keys) {}
@@ -36,6 +47,7 @@ RunTotals::RunTotals(size_t columns, size_t max_keys) : intervals_(columns, max_
 void RunTotals::add(const Report& report) {
     const Tally& tally = report.tally;
     start_ = std::min(start_.value_or(tally.start), tally.start);
+    covered_.add(tally.start.count(), (tally.start + tally.length).count());
     if (tally.pending) {
         const Latest latest{tally.start + tally.length, *tally.pending};
         Latest& known = pending_.try_emplace(report.host, latest).first->second;
@@ -45,15 +57,18 @@ void RunTotals::add(const Report& report) {
     if (report.cumulative)
         cumulative_[report.run_id] = tally;
     else
-        intervals_.add(tally);
+        events_ += add_tally(intervals_, lost_, tally);
 }
 
 Tally RunTotals::tally() const {
-    Totals all = intervals_;
+    Tally sum{start_.value_or(Nanoseconds(0)), Nanoseconds(covered_.size()), lost_};
+    SeriesTable all = intervals_;
+    Value events = events_;
     for (const auto& [run, tally] : cumulative_)
-        all.add(tally);
-    Tally sum = all.tally();
-    sum.start = start_.value_or(Nanoseconds(0));
+        events += add_tally(all, sum.lost, tally);
+    if (events > highest_value)
+        fail("the reports hold more than 2^64 events", "merge fewer of them");
+    sum.series = all.take();
     if (pending_.empty())
         return sum;
     Pending pending;

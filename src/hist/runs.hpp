@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "hist/spans.hpp"
 #include "hist/totals.hpp"
 
 namespace khist {
@@ -13,8 +14,8 @@ public:
     RunTotals(size_t columns, size_t max_keys);
 
     void add(const Report& report);
-    /// It starts with the earliest report and is as long as all together. Pending is the sum of
-    /// what each host's latest run last reported.
+    /// It starts with the earliest report and its length is the time that any of them covers.
+    /// Pending is the sum of what each host last reported.
     [[nodiscard]] Tally tally() const;
 
 private:
@@ -23,7 +24,10 @@ private:
         Pending pending;
     };
 
-    Totals intervals_;
+    SeriesTable intervals_;
+    Losses lost_;
+    Value events_ = 0; ///< In intervals_ and lost_.
+    Spans covered_;
     std::map<std::string, Tally> cumulative_; ///< By run.
     std::map<std::string, Latest> pending_;   ///< By host.
     std::optional<Nanoseconds> start_;

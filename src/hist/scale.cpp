@@ -23,30 +23,18 @@ void check_edge_count(std::string_view option, Value edges, const std::string& r
                remedy);
 }
 
-Scale power_scale(const ScaleOptions& options, Unit unit, bool durations) {
-    Scale scale;
-    scale.power = durations ? default_duration_power : default_power;
-    if (options.power) {
-        const Value power = parse_number("--power", *options.power);
-        if (power < 2 || power > UINT_MAX)
-            reject(fmt::format("--power: {} is out of range", power),
-                   fmt::format("it must be 2 or higher, up to {}", UINT_MAX));
-        scale.power = static_cast<unsigned>(power);
-    }
-    if (options.max)
-        scale.max = parse_number("--max", *options.max, unit, durations);
-    else if (!durations)
-        scale.max = default_max;
-    const Value limit = scale.max.value_or(INT64_MAX);
-    if (limit < 0)
+Scale checked_power_scale(const ScaleOptions& options, Unit unit, bool durations) {
+    const Value usual = durations ? default_duration_power : default_power;
+    const Value power = options.power ? parse_number("--power", *options.power) : usual;
+    if (power < 2 || power > UINT_MAX)
+        reject(fmt::format("--power: {} is out of range", power),
+               fmt::format("it must be 2 or higher, up to {}", UINT_MAX));
+    std::optional<Value> max;
+    if (options.max || !durations)
+        max = options.max ? parse_number("--max", *options.max, unit, durations) : default_max;
+    if (max && *max < 0)
         reject("--max must not be negative", "for rows below 0, use --buckets or --linear");
-    scale.edges.push_back(0);
-    for (Value edge = 1; edge <= limit; edge *= scale.power)
-        scale.edges.push_back(edge);
-    // Scales with the same rows are the same scale, so that their reports merge.
-    if (scale.max)
-        scale.max = scale.edges.back();
-    return scale;
+    return power_scale(static_cast<unsigned>(power), max);
 }
 
 Scale listed_scale(std::string_view text, Unit unit, bool durations) {
@@ -100,6 +88,16 @@ std::optional<Value> Scale::high(size_t row) const {
     return row == edges.size() ? std::nullopt : std::optional(edges[row] - 1);
 }
 
+Scale power_scale(unsigned power, std::optional<Value> max) {
+    Scale scale{.power = power, .edges = {0}};
+    for (Value edge = 1; edge <= max.value_or(INT64_MAX); edge *= power)
+        scale.edges.push_back(edge);
+    // perf-stat-hist's banner, too, has the last edge and not what was typed.
+    if (max)
+        scale.max = scale.edges.back();
+    return scale;
+}
+
 Scale make_scale(const ScaleOptions& options, Unit unit, bool durations) {
     std::vector<std::string> given;
     if (options.buckets)
@@ -113,7 +111,7 @@ Scale make_scale(const ScaleOptions& options, Unit unit, bool durations) {
     if (durations)
         unit = Unit::ns;
     if (!options.buckets && !options.linear)
-        return power_scale(options, unit, durations);
+        return checked_power_scale(options, unit, durations);
     Scale scale = options.buckets ? listed_scale(*options.buckets, unit, durations)
                                   : linear_scale(*options.linear, unit, durations);
     // The first row would end below every 64-bit number.

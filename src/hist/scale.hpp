@@ -33,6 +33,9 @@ struct Scale {
     bool operator==(const Scale&) const = default;
 };
 
+/// Edges at 0 and at the powers of `power` up to `max`, or up to 2^63.
+Scale power_scale(unsigned power, std::optional<Value> max);
+
 /// Checks the options and applies the defaults for values or for durations. Rejects more than
 /// KHIST_MAX_EDGES edges before it builds them.
 Scale make_scale(const ScaleOptions& options, Unit unit, bool durations);

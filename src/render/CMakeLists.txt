@@ -1,5 +1,4 @@
 khist_module(render khist_hist)
-target_compile_definitions(khist_render PRIVATE KHIST_VERSION="${PROJECT_VERSION}")
 
 # The HTML report carries its style and script inside it.
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page.css page.js)

@@ -1,6 +1,7 @@
 #include "render/grid.hpp"
 
 #include <algorithm>
+#include <cctype>
 
 namespace khist {
 namespace {
@@ -14,9 +15,12 @@ size_t display_width(const std::string& text) {
 
 } // namespace
 
-void Grid::column(std::string title, Align align) {
+void Grid::column(std::string_view title, Align align) {
     columns_.push_back(align);
-    cell(std::move(title));
+    std::string capitals(title);
+    for (char& letter : capitals)
+        letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+    cell(std::move(capitals));
 }
 
 void Grid::cell(std::string text) {

@@ -11,7 +11,8 @@ class Grid {
 public:
     enum class Align { left, right };
 
-    void column(std::string title, Align align);
+    /// The title is shown in capitals.
+    void column(std::string_view title, Align align);
     /// Cells fill the lines from left to right.
     void cell(std::string text);
     void write(Buffer& out) const;

@@ -36,7 +36,8 @@ void write_fact(Buffer& out, std::string_view name, std::string_view value, bool
                   html_text(name), html_text(value));
 }
 
-void write_facts(Buffer& out, const Report& origin, const Subject& subject, const Tally& tally) {
+void write_facts(Buffer& out, const Report& origin, const Tally& tally) {
+    const Subject& subject = origin.subject;
     out << "<header><h1>" << html_text(describe(subject)) << "</h1>\n<dl class=\"facts\">\n";
     write_fact(out, "host", origin.host);
     write_fact(out, "start",
@@ -68,6 +69,7 @@ public:
         totals_.add(report);
         timeline_.add(increments_.of(report));
         origins_.add(report);
+        details_ = report.subject.details;
     }
 
     void page(Buffer& out) override {
@@ -79,7 +81,10 @@ public:
                "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n<title>khist: "
             << html_text(describe(subject_)) << "</title>\n<style>\n"
             << page_css << "</style></head><body>\n";
-        write_facts(out, origins_.report(), subject_, tally);
+        Report origin = origins_.report();
+        origin.subject = subject_;
+        origin.subject.details = details_;
+        write_facts(out, origin, tally);
         out << "<main><div class=\"overview\">\n<section class=\"card\"><h2>All events</h2>\n";
         write_histogram(out, all);
         out << "</section>\n";
@@ -219,6 +224,7 @@ private:
     Increments increments_;
     Timeline timeline_;
     Origins origins_;
+    std::map<std::string, std::string> details_; ///< Merging may change them.
 };
 
 } // namespace

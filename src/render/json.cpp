@@ -17,19 +17,6 @@ void write_string_or_null(Buffer& out, std::string_view text) {
         write_json_string(out, text);
 }
 
-/// Writes `open`, what `write` makes of each item with commas between, and `close`.
-template <typename Items, typename Write>
-void write_each(Buffer& out, char open, const Items& items, char close, Write write) {
-    out << open;
-    bool first = true;
-    for (const auto& item : items) {
-        if (!std::exchange(first, false))
-            out << ',';
-        write(item);
-    }
-    out << close;
-}
-
 void write_scale(Buffer& out, const Scale& scale) {
     out << R"(,"scale":{"kind":")" << scale_kind_names.at(static_cast<size_t>(scale.kind)) << '"';
     if (scale.kind == Scale::Kind::power) {

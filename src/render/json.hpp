@@ -16,6 +16,19 @@ inline constexpr std::array<std::string_view, 3> key_kind_names{"text", "number"
 /// Whether the text is an integer of at most 64 bits, written in the one plain way.
 bool is_plain_integer(std::string_view text);
 
+/// Writes `open`, what `write` makes of each item with commas between, and `close`.
+template <typename Items, typename Write>
+void write_each(Buffer& out, char open, const Items& items, char close, Write write) {
+    out << open;
+    bool first = true;
+    for (const auto& item : items) {
+        if (!std::exchange(first, false))
+            out << ',';
+        write(item);
+    }
+    out << close;
+}
+
 /// A string, passed through printable().
 void write_json_string(Buffer& out, std::string_view text);
 /// null where it is unknown or passes 64 bits.

@@ -59,24 +59,12 @@ std::string banner(const Subject& subject, std::optional<Nanoseconds> length,
                               : "until " + printable(until));
 }
 
-Destination::Mode mode_for(const OutputOptions& options, const FormatEntry& format) {
-    if (options.append && !options.path)
-        reject("--append has no file to add to", "name one with --output");
-    if (options.append && format.is_page())
-        reject(fmt::format("--append does not suit --format {}, which is one page", format.name),
-               "append --format json, and make the page with khist report");
-    if (options.append)
-        return Destination::Mode::append;
-    return format.is_page() || options.batch ? Destination::Mode::swap
-                                             : Destination::Mode::truncate;
-}
-
 class FormattedOutput final : public Output {
 public:
     FormattedOutput(const OutputOptions& options, const Subject& subject)
         : format_(formats.at(static_cast<size_t>(options.format))),
-          destination_(options.path, mode_for(options, format_)), view_{options, subject,
-                                                                        &destination_},
+          destination_(options.path, destination_mode(options)), view_{options, subject,
+                                                                       &destination_},
           renderer_(format_.make(view_)),
           buffer_([this](std::string_view text) { destination_.write(text); }),
           follows_text_(!destination_.first_line().empty()) {}
@@ -162,6 +150,19 @@ Format parse_format_name(std::string_view name) {
 
 Sort parse_sort(std::string_view name) {
     return static_cast<Sort>(position_among(sort_names(), name, "sort order"));
+}
+
+Destination::Mode destination_mode(const OutputOptions& options) {
+    const FormatEntry& format = formats.at(static_cast<size_t>(options.format));
+    if (options.append && !options.path)
+        reject("--append has no file to add to", "name one with --output");
+    if (options.append && format.is_page())
+        reject(fmt::format("--append does not suit --format {}, which is one page", format.name),
+               "append --format json, and make the page with khist report");
+    if (options.append)
+        return Destination::Mode::append;
+    return format.is_page() || options.batch ? Destination::Mode::swap
+                                             : Destination::Mode::truncate;
 }
 
 std::unique_ptr<Output> make_output(const OutputOptions& options, const Subject& subject) {

@@ -24,6 +24,9 @@ public:
     virtual void page(Buffer& /*out*/) {}
 };
 
+/// Rejects an --append that cannot work.
+Destination::Mode destination_mode(const OutputOptions& options);
+
 std::unique_ptr<Renderer> make_text(const View& view);
 std::unique_ptr<Renderer> make_table(const View& view);
 std::unique_ptr<Renderer> make_json(const View& view);

@@ -1,20 +1,10 @@
 // One line for each key.
-#include <algorithm>
-#include <cctype>
-
 #include "render/grid.hpp"
 #include "render/key_table.hpp"
 #include "render/renderer.hpp"
 
 namespace khist {
 namespace {
-
-std::string capitals(std::string_view name) {
-    std::string text(name);
-    std::transform(text.begin(), text.end(), text.begin(),
-                   [](unsigned char letter) { return static_cast<char>(std::toupper(letter)); });
-    return text;
-}
 
 class Table final : public Renderer {
 public:
@@ -30,11 +20,11 @@ public:
         const KeyTable table(view_.subject, combined(report.tally), sort);
         Grid grid;
         for (const size_t i : leading_)
-            grid.column(capitals(view_.subject.keys[i].name), Grid::Align::left);
+            grid.column(view_.subject.keys[i].name, Grid::Align::left);
         for (const std::string_view name : table.columns())
-            grid.column(capitals(name), Grid::Align::right);
+            grid.column(name, Grid::Align::right);
         for (const size_t i : trailing_)
-            grid.column(capitals(view_.subject.keys[i].name), Grid::Align::left);
+            grid.column(view_.subject.keys[i].name, Grid::Align::left);
 
         for (const Series* series :
              Ranking(report.tally.series, sort, view_.options.top.value_or(default_top))) {

@@ -3,7 +3,6 @@
 
 #include "render/renderer.hpp"
 #include "render/words.hpp"
-#include "sys/text.hpp"
 
 namespace khist {
 namespace {
@@ -21,7 +20,7 @@ public:
         const bool keyed = !view_.subject.keys.empty();
         for (const Series* series : ranking) {
             if (keyed)
-                write_key(out, series->key);
+                write_key(out, view_.subject.keys, series->key);
             if (view_.subject.has_values())
                 write_rows(out, series->histogram.rows);
             write_summary(out, series->histogram);
@@ -37,18 +36,6 @@ public:
     }
 
 private:
-    void write_key(Buffer& out, const Key& key) const {
-        const std::vector<KeyColumn>& columns = view_.subject.keys;
-        out << describe(columns, key) << '\n';
-        for (size_t i = 0; i < columns.size(); ++i) {
-            if (columns[i].kind != KeyColumn::Kind::stack || key[i].find(';') == std::string::npos)
-                continue;
-            const std::vector<std::string> frames = split(key[i], ";");
-            for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame)
-                out << "    " << *frame << '\n';
-        }
-    }
-
     void write_rows(Buffer& out, const Counts& rows) const {
         constexpr size_t bar_width = 38;
         const RowRange range = rows_to_show(view_.subject, rows);

@@ -163,6 +163,16 @@ std::string exact_range(const Subject& subject, size_t first, size_t last) {
     return high ? fmt::format("{}{} or less", *high, unit) : "any value";
 }
 
+std::string describe_origin(const Report& report) {
+    constexpr size_t most_named = 4;
+    const size_t hosts = split(report.host, ",").size();
+    const Nanoseconds start = report.tally.start;
+    return fmt::format("{}, {} from {}",
+                       hosts > most_named ? fmt::format("{} hosts", hosts) : printable(report.host),
+                       humanize(report.tally.length),
+                       is_date(start) ? iso_time(start) : clock_time(start, false));
+}
+
 void write_heading(Buffer& out, const Report& report, const OutputOptions& options) {
     const Tally& tally = report.tally;
     if (options.intervals) {
@@ -171,11 +181,18 @@ void write_heading(Buffer& out, const Report& report, const OutputOptions& optio
                   clock_time(tally.start + tally.length, fine), humanize(tally.length),
                   report.cumulative ? ", cumulative" : "");
     } else if (options.batch && !options.quiet) {
-        const size_t hosts = split(report.host, ",").size();
-        out.print("{} on {}, {} from {}\n\n", describe(report.subject),
-                  hosts > 4 ? fmt::format("{} hosts", hosts) : printable(report.host),
-                  humanize(tally.length),
-                  is_date(tally.start) ? iso_time(tally.start) : clock_time(tally.start, false));
+        out << describe(report.subject) << " on " << describe_origin(report) << "\n\n";
+    }
+}
+
+void write_key(Buffer& out, const std::vector<KeyColumn>& columns, const Key& key) {
+    out << describe(columns, key) << '\n';
+    for (size_t i = 0; i < columns.size(); ++i) {
+        if (columns[i].kind != KeyColumn::Kind::stack || key[i].find(';') == std::string::npos)
+            continue;
+        const std::vector<std::string> frames = split(key[i], ";");
+        for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame)
+            out << "    " << *frame << '\n';
     }
 }
 

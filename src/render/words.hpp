@@ -47,8 +47,12 @@ std::vector<RowLabel> row_labels(const Scale& scale, Unit unit);
 /// "1024 to 4095 bytes", for the rows from `first` to `last`.
 std::string exact_range(const Subject& subject, size_t first, size_t last);
 
+/// "web1, 5 s from 2027-01-02T10:00:00.000Z".
+std::string describe_origin(const Report& report);
 /// For a terminal: the line that says when an interval was, or what was merged, if one is needed.
 void write_heading(Buffer& out, const Report& report, const OutputOptions& options);
+/// For a terminal: the key on one line, then the frames of its stacks, innermost first.
+void write_key(Buffer& out, const std::vector<KeyColumn>& columns, const Key& key);
 /// For a terminal: the lines on losses and on what is pending, if any.
 void write_caveats(Buffer& out, const Tally& tally);
 

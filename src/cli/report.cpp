@@ -1,0 +1,124 @@
+// khist report: merges saved reports, or compares two sets of them.
+#include "cli/commands.hpp"
+#include "hist/fail_if.hpp"
+#include "render/diff.hpp"
+#include "saved/likeness.hpp"
+#include "saved/windows.hpp"
+#include "sys/error.hpp"
+
+namespace khist {
+namespace {
+
+/// Reads saved reports, and adds them up.
+class SavedTotal {
+public:
+    SavedTotal(const Settings& settings, const std::vector<std::string>& paths)
+        : settings_(settings), archive_(paths, settings.request.by), saved_(archive_.next()),
+          subject_(saved_.value().report.subject), total_(subject_, settings.request.max_keys) {
+        if (settings.fail_if)
+            fail_if_.emplace(*settings.fail_if, subject_);
+    }
+
+    [[nodiscard]] const Subject& subject() const { return subject_; }
+    [[nodiscard]] Report named(Report report) const {
+        report.host = settings_.host.value_or(report.host);
+        return report;
+    }
+
+    /// Shows each report to `visit`, which may take it, and returns their sum.
+    template <typename Visit>
+    Report read(Visit visit) {
+        for (; saved_; saved_ = archive_.next()) {
+            total_.add(*saved_);
+            visit(*saved_);
+        }
+        Report sum = named(total_.report());
+        warn_of_losses(sum.tally);
+        return sum;
+    }
+    Report read() {
+        return read([](const Saved&) {});
+    }
+
+    [[nodiscard]] int status(const Report& sum) const {
+        const auto holds = fail_if_ ? fail_if_->check(sum.tally) : std::nullopt;
+        if (holds)
+            note(*holds);
+        return static_cast<int>(holds ? Status::condition : Status::ok);
+    }
+
+private:
+    const Settings& settings_;
+    Archive archive_;
+    std::optional<Saved> saved_;
+    Subject subject_;
+    MergedReport total_;
+    std::optional<FailIf> fail_if_;
+};
+
+int compare_saved(const Settings& settings, const OutputOptions& options) {
+    const std::vector<std::string>& paths = settings.operands;
+    if (paths.size() != 2)
+        reject("--diff takes two files, BEFORE and AFTER",
+               "merge several into one with khist report --format json");
+    if (settings.interval)
+        reject("--diff compares whole files, and has no intervals", "leave out --interval");
+    DiffOutput output(options);
+    const Report before = SavedTotal(settings, {paths[0]}).read();
+    SavedTotal later(settings, {paths[1]});
+    if (const auto unlike = difference(before.subject, later.subject(), Purpose::compare))
+        fail("cannot compare " + paths[0] + " with " + paths[1] + ": they differ in " + *unlike,
+             "measure both in the same way");
+    const Report after = later.read();
+    output.write(before, after);
+    return later.status(after);
+}
+
+/// Writes the reports one by one, or joined into windows, and returns their sum.
+Report write_over_time(const Settings& settings, SavedTotal& total, Output& output) {
+    const Format format = settings.output.format;
+    const bool joins = settings.interval || format == Format::heatmap;
+    const auto write = [&](Report report) { output.write(total.named(std::move(report))); };
+    Windows windows(settings.interval, settings.request.max_keys, write);
+    Increments increments;
+    Report sum = total.read([&](Saved& saved) {
+        Report& report = saved.report;
+        // The page keeps cumulative reports as they are, since an increment may lack min and max.
+        if (report.cumulative && (joins || format != Format::html)) {
+            report.tally = increments.of(report);
+            report.cumulative = false;
+        }
+        if (joins)
+            windows.add(saved);
+        else
+            write(std::move(report));
+    });
+    windows.flush();
+    return sum;
+}
+
+} // namespace
+
+int run_report(const Settings& settings) {
+    if (settings.operands.empty())
+        reject("khist report needs a file", "name those that --format json wrote, or - for stdin");
+    OutputOptions options = settings.output;
+    options.batch = true;
+    options.max_keys = settings.request.max_keys;
+    if (settings.diff)
+        return compare_saved(settings, options);
+
+    const Format format = options.format;
+    options.intervals = settings.interval || format == Format::csv || format == Format::heatmap ||
+                        format == Format::html;
+    SavedTotal total(settings, settings.operands);
+    const std::unique_ptr<Output> output = make_output(options, total.subject());
+    output->open();
+    const Report sum = options.intervals ? write_over_time(settings, total, *output) : total.read();
+    if (!options.intervals)
+        output->write(sum);
+    output->finish();
+    return total.status(sum);
+}
+
+} // namespace khist

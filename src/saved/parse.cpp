@@ -1,0 +1,206 @@
+#include "saved/parse.hpp"
+
+#include <algorithm>
+
+#include <rapidjson/error/en.h>
+
+#include "bpf/fine.h"
+#include "render/json.hpp"
+#include "saved/node.hpp"
+
+namespace khist {
+namespace {
+
+/// Within these, no sum or difference of two times overflows.
+constexpr int64_t earliest_start = -(int64_t{1} << 60);
+constexpr int64_t latest_end = int64_t{3} << 61;
+constexpr Value highest_sequence = Value{1} << 62;
+constexpr size_t most_key_columns = 64;
+
+template <typename Kind, size_t Size>
+Kind read_kind(const JsonNode& node, const std::array<std::string_view, Size>& names) {
+    const auto* found = std::find(names.begin(), names.end(), node.text());
+    if (found == names.end())
+        node.refuse(fmt::format("is '{}', which this khist does not know", node.text()));
+    return static_cast<Kind>(found - names.begin());
+}
+
+Scale read_scale(const JsonNode& node) {
+    const auto kind = read_kind<Scale::Kind>(node["kind"], scale_kind_names);
+    if (kind == Scale::Kind::power) {
+        const JsonNode max = node["max"];
+        return power_scale(static_cast<unsigned>(node["power"].integer(2, UINT32_MAX)),
+                           max.is_null() ? std::nullopt : std::optional(max.integer(0)));
+    }
+    Scale scale{.kind = kind};
+    const JsonNode edges = node["edges"];
+    if (edges.size() == 0 || edges.size() > KHIST_MAX_EDGES)
+        edges.refuse(fmt::format("has {} numbers", edges.size()));
+    for (size_t i = 0; i < edges.size(); ++i)
+        scale.edges.push_back(edges.at(i).integer((i > 0 ? scale.edges.back() : lowest_value) + 1));
+    return scale;
+}
+
+Subject read_subject(const JsonNode& root) {
+    Subject subject{.source = root["source"].text(),
+                    .value = root["value"].text(),
+                    .durations = root["durations"].flag(),
+                    .filter = root["filter"].text(),
+                    .scale = read_scale(root["scale"])};
+    if (!root["unit"].is_null())
+        subject.unit = parse_unit(root["unit"].text());
+    const JsonNode by = root["by"];
+    if (by.size() > most_key_columns)
+        by.refuse(fmt::format("has more than {} keys", most_key_columns));
+    for (size_t i = 0; i < by.size(); ++i)
+        subject.keys.push_back({by.at(i)["name"].text(),
+                                read_kind<KeyColumn::Kind>(by.at(i)["kind"], key_kind_names)});
+    root["options"].each_member([&](std::string_view name, const JsonNode& value) {
+        subject.details[printable(name)] = value.text();
+    });
+    return subject;
+}
+
+void read_rows(const JsonNode& buckets, const Scale& scale, Histogram& histogram) {
+    Value total = 0;
+    for (size_t i = 0; i < buckets.size(); ++i) {
+        const JsonNode bucket = buckets.at(i);
+        const uint64_t count = bucket["count"].count();
+        if (count == 0)
+            continue;
+        const std::optional<Value> low = bucket["low"].integer_or_null();
+        const size_t row = low ? scale.row_of(*low) : 0;
+        if (scale.low(row) != low ||
+            (!histogram.rows.empty() && histogram.rows.back().index >= row))
+            buckets.refuse("does not follow the rows of \"scale\"");
+        histogram.rows.add(static_cast<uint32_t>(row), count);
+        total += count;
+    }
+    if (total != histogram.count)
+        buckets.refuse(fmt::format("adds up to {}, and \"count\" is {}", total, histogram.count));
+}
+
+void read_fine(const JsonNode& fine, Histogram& histogram) {
+    Value total = 0;
+    Value least = fine_index(lowest_value);
+    for (size_t i = 0; i < fine.size(); ++i) {
+        const JsonNode pair = fine.at(i);
+        if (pair.size() != 2)
+            fine.refuse("is not a list of pairs");
+        const Value index = pair.at(0).integer(least, KHIST_FINE_BUCKETS - 1);
+        const uint64_t count = pair.at(1).count();
+        histogram.fine.add(static_cast<uint32_t>(index), count);
+        total += count;
+        least = index + 1;
+    }
+    if (total != histogram.count)
+        fine.refuse(fmt::format("adds up to {}, and \"count\" is {}", total, histogram.count));
+}
+
+Histogram read_histogram(const JsonNode& node, const Subject& subject) {
+    Histogram histogram;
+    if (!subject.has_values()) {
+        histogram.add(0, subject.scale.row_of(0), node["count"].count());
+        return histogram;
+    }
+    histogram.count = node["count"].count();
+    histogram.sum = node["sum"].integer_or_null();
+    histogram.min = node["min"].integer_or_null();
+    histogram.max = node["max"].integer_or_null();
+    if (histogram.min && histogram.max && *histogram.min > *histogram.max)
+        node["min"].refuse("is above \"max\"");
+    if (const std::optional<JsonNode> self = node.find("self"))
+        histogram.self = self->integer_or_null();
+    read_rows(node["buckets"], subject.scale, histogram);
+    if (const JsonNode fine = node["fine"]; !fine.is_null())
+        read_fine(fine, histogram);
+    return histogram;
+}
+
+std::vector<Series> read_series(const JsonNode& histograms, const Subject& subject) {
+    if (subject.keys.empty() && histograms.size() != 1)
+        histograms.refuse("must have one entry where there are no keys");
+    std::vector<Series> all;
+    all.reserve(histograms.size());
+    Value events = 0;
+    for (size_t i = 0; i < histograms.size(); ++i) {
+        const JsonNode node = histograms.at(i);
+        Key key;
+        for (const KeyColumn& column : subject.keys) {
+            const JsonNode value = node["key"][column.name];
+            key.push_back(value.is_string() ? value.text() : to_string(value.integer()));
+        }
+        all.push_back({std::move(key), read_histogram(node, subject)});
+        events += all.back().histogram.count;
+    }
+    if (events > highest_value)
+        histograms.refuse("holds more than 2^64 events");
+    return all;
+}
+
+void read_stretch(const JsonNode& root, Tally& tally) {
+    const std::string digits = root["start_ns"].text();
+    int64_t start = latest_end;
+    std::from_chars(digits.data(), digits.data() + digits.size(), start);
+    if (!is_plain_integer(digits) || start < earliest_start || start >= latest_end)
+        root["start_ns"].refuse("is not a time in nanoseconds");
+    const double length = root["seconds"].real() * 1e9;
+    if (!(length >= 0 && length < static_cast<double>(latest_end - start)))
+        root["seconds"].refuse("is out of range");
+    tally.start = Nanoseconds(start);
+    tally.length = Nanoseconds(std::llround(length));
+
+    const JsonNode lost = root["lost"];
+    tally.lost = {lost["missed"].is_null() ? std::nullopt : std::optional(lost["missed"].count()),
+                  lost["unmatched"].count(), lost["dropped"].count()};
+    if (const std::optional<JsonNode> pending = root.find("pending")) {
+        const JsonNode oldest = (*pending)["oldest"];
+        const Value age = oldest.is_null() ? 0 : oldest.integer(0, INT64_MAX);
+        tally.pending = {(*pending)["count"].count(), Nanoseconds(static_cast<int64_t>(age))};
+    }
+}
+
+void read_origin(const JsonNode& root, Report& report) {
+    report.host = root["host"].text();
+    report.backend = root["backend"].text();
+    report.attach = root["attach"].text();
+    report.run_id = root["run_id"].text();
+    report.sequence = static_cast<uint64_t>(root["sequence"].integer(0, highest_sequence));
+    report.cumulative = root["cumulative"].flag();
+    if (const std::optional<JsonNode> merged = root.find("merged")) {
+        for (size_t i = 0; i < merged->size(); ++i) {
+            const JsonNode part = merged->at(i);
+            const Value first = part["first"].integer(0, highest_sequence);
+            const Value last = part["last"].integer(first, highest_sequence);
+            report.merged.push_back(
+                {part["run_id"].text(), static_cast<uint64_t>(first), static_cast<uint64_t>(last)});
+        }
+    }
+    if (report.merged.empty() && report.run_id.empty())
+        root["run_id"].refuse("is empty");
+    if (!report.merged.empty() && report.cumulative)
+        root["cumulative"].refuse("is true in a merged report");
+}
+
+} // namespace
+
+Report parse_report(std::string& json) {
+    // The iterative parser does not let deep nesting overflow the stack.
+    rapidjson::Document document;
+    if (document.ParseInsitu<rapidjson::kParseIterativeFlag>(json.data()).HasParseError())
+        fail(fmt::format("bad JSON at byte {} of the report: {}", document.GetErrorOffset() + 1,
+                         split(rapidjson::GetParseError_En(document.GetParseError()), ".").at(0)),
+             "mend or remove the report");
+    const JsonNode root(document, "the report");
+    if (const Value version = root["version"].integer(1); version > report_version)
+        fail(fmt::format("the report is of version {}, and this khist reads version {}", version,
+                         report_version),
+             "read it with a newer khist");
+    Report report{.subject = read_subject(root)};
+    read_origin(root, report);
+    read_stretch(root, report.tally);
+    report.tally.series = read_series(root["histograms"], report.subject);
+    return report;
+}
+
+} // namespace khist
