@@ -50,7 +50,7 @@ size_t find_restart(std::string_view text) {
     constexpr std::string_view opening = R"({"version":)";
     size_t at = text.find(opening, 1);
     // A key may be called "version" too.
-    while (at != std::string_view::npos && text.substr(0, at).ends_with(R"("key":)"))
+    while (at != std::string_view::npos && trim(text.substr(0, at)).ends_with(R"("key":)"))
         at = text.find(opening, at + 1);
     return at;
 }
