@@ -48,9 +48,14 @@ private:
 /// Where a second report begins inside the text, as after `cat cut-off.json whole.json`.
 size_t find_restart(std::string_view text) {
     constexpr std::string_view opening = R"({"version":)";
+    // A key may be called "version" too, but has no object inside it.
+    const auto is_key = [&](size_t at) {
+        const std::string_view members = text.substr(at, text.find('}', at) - at);
+        return trim(text.substr(0, at)).ends_with(R"("key":)") &&
+               members.find(R"("lost":{)") == std::string_view::npos;
+    };
     size_t at = text.find(opening, 1);
-    // A key may be called "version" too.
-    while (at != std::string_view::npos && trim(text.substr(0, at)).ends_with(R"("key":)"))
+    while (at != std::string_view::npos && is_key(at))
         at = text.find(opening, at + 1);
     return at;
 }
