@@ -33,6 +33,11 @@ const Record* Recording::next() {
     return step == Step::record ? &record_ : nullptr;
 }
 
+void Recording::warn(const std::string& text) const {
+    if (!is_quiet_)
+        note(facts_.path + " " + text);
+}
+
 uint64_t Recording::integer(std::string_view field_name) {
     return integer(named_field(*this, field_name), 0);
 }

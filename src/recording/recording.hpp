@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <span>
+#include <utility>
 
 #include "event/event.hpp"
 
@@ -43,7 +44,7 @@ struct Gap {
 };
 
 /// What is known of the part that has been read.
-struct Coverage {
+struct ReadSoFar {
     std::optional<Nanoseconds> first; ///< The time of the first record, selected or not.
     Nanoseconds last{0};              ///< Of the last, once the end is reached.
     uint64_t lost = 0;                ///< Events that the recording says it lost.
@@ -72,7 +73,7 @@ public:
     [[nodiscard]] const Facts& facts() const { return facts_; }
     /// In CTF, some events may have more than all have.
     [[nodiscard]] virtual Facts facts_of(const Event& /*event*/) const { return facts_; }
-    [[nodiscard]] const Coverage& coverage() const { return coverage_; }
+    [[nodiscard]] const ReadSoFar& coverage() const { return coverage_; }
 
     /// Every "group:name" that has records, sorted. It takes a pass over the file.
     virtual std::vector<std::string> event_names() = 0;
@@ -84,6 +85,8 @@ public:
     virtual const Event* expect_event(const std::string& name) = 0;
     /// Chooses the events to read. Call it once, before the first record.
     virtual void select(std::span<const Event* const> events) = 0;
+    /// Drops the warnings about the file, for a second pass.
+    void keep_quiet() { is_quiet_ = true; }
 
     /// Moves to the next selected record in time. It pauses now and then while it finds none.
     virtual Step advance() = 0;
@@ -110,9 +113,15 @@ public:
     [[nodiscard]] virtual int awaited_descriptor() const { return -1; }
 
 protected:
+    /// `text` follows the name of the file.
+    void warn(const std::string& text) const;
+
     Facts facts_;
-    Coverage coverage_;
+    ReadSoFar coverage_;
     Record record_;
+
+private:
+    bool is_quiet_ = false;
 };
 
 /// `path` is a file, a CTF folder, or "-". For another pass over a file, open it again.

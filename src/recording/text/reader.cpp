@@ -47,14 +47,10 @@ struct Specimen {
     bool is_rare; ///< A preset uses it where there is one, and a pipe's start may have none.
 };
 
-constexpr std::array<Specimen, 7> specimens{{
+constexpr std::array<Specimen, 3> specimens{{
     {"sched_switch", "prev_comm=a prev_pid=1 next_comm=b next_pid=2", false},
     {"sched_wakeup_new", "comm=a pid=1 prio=1", true},
     {"block_rq_requeue", "8,0 R () 1 + 1 [0]", true},
-    {"irq_handler_entry", "", false},
-    {"irq_handler_exit", "", false},
-    {"softirq_entry", "", false},
-    {"softirq_exit", "", false},
 }};
 
 class TraceText final : public Recording {
@@ -179,7 +175,7 @@ public:
     [[nodiscard]] std::optional<double> progress() const override { return lines_.progress(); }
 
     [[nodiscard]] int awaited_descriptor() const override {
-        return lines_.is_pipe() ? lines_.descriptor() : -1;
+        return is_paused_ && lines_.is_pipe() ? lines_.descriptor() : -1;
     }
 
 private:
@@ -233,7 +229,7 @@ private:
     bool survey_more() {
         if (is_reading_)
             return false;
-        Coverage ignored;
+        ReadSoFar ignored;
         bool has_read = false;
         while (const std::optional<std::string_view> whole = lines_.next()) {
             has_read = true;
@@ -303,7 +299,7 @@ private:
             fail(fmt::format("line {} of {} is longer than {} bytes", line_number_, facts_.path,
                              Lines::longest_line));
         const bool whole = is_whole(type);
-        note(fmt::format("{} may be truncated: its last line has no newline, and {}", facts_.path,
+        warn(fmt::format("may be truncated: its last line has no newline, and {}",
                          whole ? "was read as it stands" : "was left out for lack of a field"));
         return whole;
     }
@@ -321,7 +317,7 @@ private:
         if (remarks_.read(text, coverage_))
             return;
         if (lines_.is_cut() && lines_.ended())
-            note(facts_.path + " may be truncated: its last line is no record and has no newline");
+            warn("may be truncated: its last line is no record and has no newline");
         for (size_t colon = text.find(": "); colon < text.size();
              colon = text.find(": ", colon + 1)) {
             const size_t start = text.rfind(' ', colon) + 1;
@@ -337,11 +333,11 @@ private:
         if (std::exchange(has_ended_, true))
             return;
         if (page_.is_open())
-            note(facts_.path + " is truncated: its trace has no closing tag");
+            warn("is truncated: its trace has no closing tag");
         else if (records_ < remarks_.announced)
-            note(fmt::format("{} is truncated or was filtered: its header announces {} records, "
+            warn(fmt::format("is truncated or was filtered: its header announces {} records, "
                              "and it has {}",
-                             facts_.path, remarks_.announced, records_));
+                             remarks_.announced, records_));
     }
 
     Lines lines_;

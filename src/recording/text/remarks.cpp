@@ -7,7 +7,7 @@ namespace khist {
 namespace {
 
 /// "# entries-in-buffer/entries-written: 116/240   #P:1"
-void read_entries(const std::vector<std::string>& words, Remarks& remarks, Coverage& coverage) {
+void read_entries(const std::vector<std::string>& words, Remarks& remarks, ReadSoFar& coverage) {
     if (words.size() < 5)
         return;
     const auto kept = printed_number(words[3]);
@@ -20,7 +20,7 @@ void read_entries(const std::vector<std::string>& words, Remarks& remarks, Cover
 
 } // namespace
 
-bool Remarks::read(std::string_view line, Coverage& coverage) {
+bool Remarks::read(std::string_view line, ReadSoFar& coverage) {
     if (line.starts_with("# entries-in-buffer/entries-written:")) {
         read_entries(split(line, " /"), *this, coverage);
     } else if (line.starts_with("# arch : ")) {

@@ -10,7 +10,7 @@ struct Remarks {
     uint64_t announced = 0; ///< How many records the headers promise.
 
     /// False if the line is none that a tracer prints.
-    bool read(std::string_view line, Coverage& coverage);
+    bool read(std::string_view line, ReadSoFar& coverage);
 };
 
 } // namespace khist

@@ -1,0 +1,1 @@
+khist_module(collect/replay khist_collect_step khist_recording khist_symbols)

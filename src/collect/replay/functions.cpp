@@ -1,0 +1,106 @@
+// The function entries and exits that a program built with -finstrument-functions reports to LTTng.
+#include <fmt/core.h>
+
+#include "collect/replay/calls.hpp"
+#include "collect/replay/programs.hpp"
+#include "symbols/names.hpp"
+#include "sys/error.hpp"
+#include "sys/text.hpp"
+
+namespace khist {
+namespace {
+
+class Functions final : public CallReader {
+public:
+    Functions(Recording& recording, const std::string& source, const Event& entry,
+              const Event& exit, const std::string& file, std::string pattern)
+        : entry_(entry), entry_address_(*entry.field("addr")), exit_address_(exit.field("addr")),
+          pattern_(std::move(pattern)), programs_(recording, file) {
+        Call& call = add_call(source, {&entry}, {&exit}, 0);
+        call.nests = true;
+        std::erase_if(call.exit.fields, [](const Field& field) { return field.name == "func"; });
+        if (exit_address_ != nullptr) {
+            call.entry.fields.push_back(frame_field("frame"));
+            call.exit.fields.push_back(frame_field("frame"));
+        }
+        for (const Event* event : programs_.events())
+            watch(event);
+        exit_ = &exit;
+    }
+
+    std::optional<CallEnd> read(Recording& recording, Tasks& tasks) override {
+        const Event* event = recording.record().event;
+        if (event != &entry_ && event != exit_) {
+            programs_.learn();
+            known_.clear();
+            return std::nullopt;
+        }
+        const bool is_exit = event == exit_;
+        // The "fast" provider's exits carry no address.
+        if (is_exit && exit_address_ == nullptr)
+            return open_.pop(tasks.tid()) ? std::optional(CallEnd{1}) : std::nullopt;
+        const uint64_t address = recording.integer(is_exit ? *exit_address_ : entry_address_, 0);
+        const std::optional<std::string>& name = wanted_name(recording.record().pid, address);
+        if (exit_address_ == nullptr)
+            open_.push(tasks.tid(), name.has_value());
+        if (!name)
+            return std::nullopt;
+        return CallEnd{is_exit ? 1U : 0U, *name, address};
+    }
+
+    void forget() override { open_.clear(); }
+
+private:
+    const std::optional<std::string>& wanted_name(uint32_t pid, uint64_t address) {
+        const auto [entry, is_new] = known_[pid].try_emplace(address);
+        if (!is_new)
+            return entry->second;
+        const std::optional<std::string> symbol = programs_.symbol_at(pid, address);
+        if (!symbol)
+            return entry->second;
+        const std::string name =
+            symbol->empty() ? fmt::format("{:#x}", address) : demangle(*symbol);
+        if (glob_matches(pattern_, bare_name(name)) || *symbol == pattern_ ||
+            names_function(pattern_, name))
+            entry->second = name;
+        return entry->second;
+    }
+
+    const Event& entry_;
+    const Event* exit_ = nullptr;
+    const Field& entry_address_;
+    const Field* exit_address_;
+    std::string pattern_;
+    Programs programs_;
+    std::unordered_map<uint32_t, std::unordered_map<uint64_t, std::optional<std::string>>> known_;
+    OpenCalls open_;
+};
+
+} // namespace
+
+std::unique_ptr<CallReader> read_functions(Recording& recording, const std::string& source) {
+    std::vector<std::string> events = split(source, " ");
+    std::string file = "*", pattern = "*";
+    if (source.starts_with("uprobe:")) {
+        const size_t start = source.find(':') + 1, colon = source.find(':', start);
+        if (colon == std::string::npos || colon == start || colon + 1 == source.size())
+            reject(source + " does not name a file and a function",
+                   "write uprobe:FILE:SYMBOL; either may be '*'");
+        file = source.substr(start, colon - start);
+        pattern = source.substr(colon + 1);
+        std::string provider = "lttng_ust_cyg_profile";
+        if (recording.find_event(provider + "_fast:func_entry") != nullptr)
+            provider += "_fast";
+        events = {provider + ":func_entry", provider + ":func_exit"};
+    }
+    const Event* entry = recording.find_event(events.front());
+    const Event* exit = recording.find_event(events.back());
+    if (entry == nullptr || exit == nullptr || entry->field("addr") == nullptr)
+        reject(fmt::format("{} does not have both {} and {}", recording.facts().path,
+                           events.front(), events.back()),
+               "build with -finstrument-functions, and record with liblttng-ust-cyg-profile.so "
+               "preloaded");
+    return std::make_unique<Functions>(recording, source, *entry, *exit, file, pattern);
+}
+
+} // namespace khist

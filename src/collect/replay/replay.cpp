@@ -1,0 +1,170 @@
+#include "collect/replay/replay.hpp"
+
+#include <poll.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "collect/replay/counter.hpp"
+#include "sys/error.hpp"
+
+namespace khist {
+namespace {
+
+/// A few milliseconds' worth.
+constexpr int records_between_polls = 1 << 14;
+
+class ReplayCollector final : public Collector {
+public:
+    ReplayCollector(const Plan& plan, Recording& recording, const std::string& path,
+                    CallReader* calls, const std::vector<const Event*>& events)
+        : recording_(recording), counter_(plan, recording, path, calls, events) {
+        if (plan.subject.durations)
+            require_time("a duration");
+    }
+
+    [[nodiscard]] Method method() const override { return {"replay"}; }
+    void start() override {}
+
+    Wake wait(std::optional<Nanoseconds> deadline, std::span<const int> descriptors) override {
+        if (deadline)
+            require_time("an interval or SECONDS");
+        for (int unpolled = 0; step_ != Recording::Step::end; ++unpolled) {
+            if (step_ == Recording::Step::record) {
+                if (!run_clock(recording_.record().time, deadline, true))
+                    return Wake::deadline;
+                counter_.count();
+            }
+            const bool has_paused =
+                std::exchange(step_, Recording::Step::pause) != Recording::Step::record;
+            if (has_paused || unpolled >= records_between_polls) {
+                unpolled = 0;
+                if (is_interrupted(descriptors))
+                    return Wake::interrupted;
+            }
+            step_ = recording_.advance();
+        }
+        return run_clock(recording_.coverage().last, deadline, false) ? Wake::end : Wake::deadline;
+    }
+
+    Tally take(bool /*last*/) override {
+        const ReadSoFar& coverage = recording_.coverage();
+        Tally tally;
+        if (recording_.facts().timed) {
+            tally.start = origin() + taken_;
+            tally.length = clock_ - std::exchange(taken_, clock_);
+        }
+        counter_.take(tally, origin() + clock_);
+        tally.lost.missed = coverage.lost - std::exchange(lost_, coverage.lost);
+        if (std::exchange(uncounted_gaps_, coverage.uncounted_gaps) != coverage.uncounted_gaps) {
+            note(recording_.facts().path + " lost events and does not say how many" +
+                 (*tally.lost.missed != 0 ? ": more than " + std::to_string(*tally.lost.missed)
+                                          : ""));
+            tally.lost.missed.reset();
+        }
+        return tally;
+    }
+
+    [[nodiscard]] std::optional<double> progress() const override { return recording_.progress(); }
+
+private:
+    void require_time(const std::string& what) const {
+        if (!recording_.facts().timed)
+            fail(recording_.facts().path + " has a clock that counts ticks, and " + what +
+                     " needs time",
+                 "record with a clock such as local or mono");
+    }
+
+    Nanoseconds origin() {
+        if (!origin_)
+            origin_ = recording_.coverage().first;
+        return origin_.value_or(Nanoseconds{0});
+    }
+
+    /// Moves the clock on to `time`, or to the deadline if that comes first: then it is false.
+    /// A record at the very deadline belongs to the next interval.
+    bool run_clock(Nanoseconds time, std::optional<Nanoseconds> deadline, bool is_record) {
+        const Nanoseconds elapsed = time - origin();
+        const bool in_time =
+            !deadline || elapsed < *deadline || (elapsed == *deadline && !is_record);
+        clock_ = std::max(clock_, in_time ? elapsed : *deadline);
+        return in_time;
+    }
+
+    /// Waits for a pipe to have more.
+    [[nodiscard]] bool is_interrupted(std::span<const int> descriptors) const {
+        std::vector<pollfd> watched{{recording_.awaited_descriptor(), POLLIN, 0}};
+        for (const int descriptor : descriptors)
+            watched.push_back({descriptor, POLLIN, 0});
+        while (poll(watched.data(), watched.size(), watched.front().fd < 0 ? 0 : -1) < 0)
+            if (errno != EINTR)
+                fail_system(errno, "cannot wait for " + recording_.facts().path);
+        return std::any_of(watched.begin() + 1, watched.end(),
+                           [](const pollfd& entry) { return entry.revents != 0; });
+    }
+
+    Recording& recording_;
+    Counter counter_;
+    Recording::Step step_ = Recording::Step::pause; ///< A record here is yet to be counted.
+    std::optional<Nanoseconds> origin_;
+    Nanoseconds clock_{0}, taken_{0};
+    uint64_t lost_ = 0, uncounted_gaps_ = 0;
+};
+
+class RecordedCatalog final : public Replay {
+public:
+    explicit RecordedCatalog(const std::string& path) : recording_(open_recording(path)) {
+        struct stat status {};
+        if (path != "-" && stat(path.c_str(), &status) == 0 && status.st_size > 0 &&
+            (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)))
+            path_again_ = path;
+    }
+
+    std::vector<std::string> event_names() override { return recording_->event_names(); }
+
+    std::optional<Event> find_event(const std::string& name) override {
+        if (name.starts_with("usdt:") || name.starts_with("profile:"))
+            refuse_live(name);
+        const Event* event = recording_->find_event(name);
+        if (event == nullptr)
+            return std::nullopt;
+        events_.resize(std::max<size_t>(events_.size(), event->id + 1));
+        events_[event->id] = event;
+        return *event;
+    }
+
+    std::vector<Call> find_calls(const std::string& source) override {
+        if (source.starts_with("kfunc:"))
+            refuse_live(source);
+        calls_ = source.starts_with("syscall:") ? read_syscalls(*recording_, source)
+                 : source.starts_with("slice:") ? read_slices(*recording_, source)
+                                                : read_functions(*recording_, source);
+        return calls_->calls();
+    }
+
+    std::unique_ptr<Collector> open_collector(const Plan& plan) override {
+        if (plan.break_at)
+            reject("--break-at needs the live kernel", "leave out --input");
+        return std::make_unique<ReplayCollector>(plan, *recording_, path_again_, calls_.get(),
+                                                 events_);
+    }
+
+private:
+    [[noreturn]] static void refuse_live(const std::string& source) {
+        reject(source + " needs the live kernel", "khist list --input shows what a recording has");
+    }
+
+    std::unique_ptr<Recording> recording_;
+    std::string path_again_;
+    std::vector<const Event*> events_; ///< Those that were asked for, by Event::id.
+    std::unique_ptr<CallReader> calls_;
+};
+
+} // namespace
+
+std::unique_ptr<Replay> open_replay(const std::string& path) {
+    return std::make_unique<RecordedCatalog>(path);
+}
+
+} // namespace khist
