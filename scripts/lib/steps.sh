@@ -46,7 +46,7 @@ step() {
     wait $! || status=$?
     read -r passed failed skipped < <(count_tests "$log")
     if ((status)); then
-        tail -n 200 "$log"
+        grep -v '^\[[0-9]*/[0-9]*] ' "$log" | tail -n 200 || true # Less the build's progress.
         say "$name: FAILED after $((SECONDS - started)) s; all its output is in $log"
         ((failed)) || failed=1
     else
