@@ -29,14 +29,14 @@ constexpr size_t figure_width = 8;
 struct Layout {
     size_t first_row = 0, end_row = 0;
     size_t rows_per_column = 1;
-    size_t cell_width = 1;
+    size_t map_width = 0;
     size_t time_width = 0;
     size_t figures = 0; ///< How many of count and p99 there is room for.
 
     [[nodiscard]] size_t columns() const {
         return (end_row - first_row + rows_per_column - 1) / rows_per_column;
     }
-    [[nodiscard]] size_t map_width() const { return columns() * cell_width; }
+    [[nodiscard]] size_t offset(size_t column) const { return column * map_width / columns(); }
     bool operator==(const Layout&) const = default;
 };
 
@@ -145,7 +145,7 @@ private:
         }
         const size_t rows = std::max<size_t>(rows_.end - rows_.begin, 1);
         layout.rows_per_column = (rows + room - 1) / room;
-        layout.cell_width = std::min(room / std::max<size_t>(layout.columns(), 1), widest_cell);
+        layout.map_width = std::min(room, layout.columns() * widest_cell);
         return layout;
     }
 
@@ -159,11 +159,11 @@ private:
 
     void write_axis(Buffer& out, const Layout& layout) const {
         const Subject& subject = view_.subject;
-        std::string labels(layout.map_width() + 1, ' ');
-        std::string ticks(layout.map_width(), '-');
+        std::string labels(layout.map_width + 1, ' ');
+        std::string ticks(layout.map_width, '-');
         size_t free = 0;
         for (size_t column = 0; column < layout.columns(); ++column) {
-            const size_t at = column * layout.cell_width;
+            const size_t at = layout.offset(column);
             const size_t row = layout.first_row + column * layout.rows_per_column;
             const std::vector<Value>& edges = subject.scale.edges;
             const std::string label =
@@ -191,14 +191,16 @@ private:
         std::vector<uint64_t> counts(layout.columns());
         for (const Counts::Entry& entry : all.rows)
             counts.at((entry.index - layout.first_row) / layout.rows_per_column) += entry.count;
-        for (const uint64_t count : counts) {
+        for (size_t column = 0; column < counts.size(); ++column) {
+            const uint64_t count = counts[column];
+            const size_t width = layout.offset(column + 1) - layout.offset(column);
             const auto* shade = std::find_if(shades.begin(), shades.end(), [&](const Shade& one) {
                 return Value{count} * 100 < Value{all.count} * one.below;
             });
             if (count == 0)
-                out << std::string(layout.cell_width, ' ');
+                out << std::string(width, ' ');
             else
-                write_cell(out, *shade, layout.cell_width, colour);
+                write_cell(out, *shade, width, colour);
         }
     }
 

@@ -13,8 +13,8 @@ namespace khist {
 namespace {
 
 /// With the rest of the page, these keep it under 2 MB.
-constexpr size_t timeline_budget = 900'000;
-constexpr size_t keys_budget = 600'000;
+constexpr size_t timeline_budget = 800'000;
+constexpr size_t keys_budget = 1'000'000;
 constexpr size_t default_page_top = 200;
 constexpr size_t open_cards = 6;
 
@@ -54,7 +54,8 @@ void write_facts(Buffer& out, const Report& origin, const Tally& tally) {
                                    : "none known",
                !lost.empty());
     if (tally.pending)
-        write_fact(out, "unfinished", describe(*tally.pending), tally.pending->count > 0);
+        write_fact(out, "unfinished", describe(*tally.pending),
+                   tally.pending->count > 0 && tally.pending->oldest > std::chrono::seconds(1));
     out << "</dl></header>\n";
 }
 
@@ -176,15 +177,19 @@ private:
     }
 
     /// Without --top, as many as fit the budget.
-    [[nodiscard]] size_t keys_to_show(const Tally& tally, const KeyTable& table) const {
+    [[nodiscard]] size_t keys_to_show(const Tally& tally, const Histogram& all,
+                                      const KeyTable& table) const {
         if (options_.top)
             return *options_.top;
         size_t keys = 0;
+        // All events, and [other], which may have as many rows, are there in any case.
         Buffer trial;
+        write_histogram(trial, all);
+        const size_t fixed = trial.text().size();
         for (const Series* series : Ranking(tally.series, sort_, default_page_top)) {
             write_card(trial, *series, keys);
             write_line(trial, *series, keys, table);
-            if (trial.text().size() > keys_budget || keys == default_page_top)
+            if (fixed + trial.text().size() > keys_budget || keys == default_page_top)
                 break;
             ++keys;
         }
@@ -193,7 +198,7 @@ private:
 
     void write_keys(Buffer& out, const Tally& tally, const Histogram& all) const {
         const KeyTable table(subject_, all, sort_);
-        const size_t top = keys_to_show(tally, table);
+        const size_t top = keys_to_show(tally, all, table);
         const Ranking ranking(tally.series, sort_, top);
         out << "<section class=\"card\"><h2>Keys";
         if (top < tally.series.size())
