@@ -1,0 +1,130 @@
+// khist check. Each answer comes from really opening a small request, so it cannot disagree with
+// what a run then does.
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <functional>
+
+#include <fmt/core.h>
+
+#include "cli/commands.hpp"
+#include "collect/live.hpp"
+#include "event/live_catalog.hpp"
+#include "flight/recorder.hpp"
+#include "sys/error.hpp"
+#include "sys/text.hpp"
+
+namespace khist {
+namespace {
+
+struct Check {
+    std::string_view name;
+    std::function<std::string()> attempt; ///< Returns what to say after "yes", or throws.
+};
+
+std::function<std::string()> counting(const Request& request) {
+    return [request] {
+        const Plan plan = make_plan(request, *open_live_catalog());
+        const auto collector = open_live_collector(plan);
+        collector->start();
+        collector->take(true);
+        const Method method = collector->method();
+        const bool was_named =
+            request.backend == Backend::perf || request.attach != Attach::automatic;
+        return was_named ? std::string() : std::string(trim(method.backend + " " + method.attach));
+    };
+}
+
+Request rare_event(Backend backend, Attach attach = Attach::automatic) {
+    return {
+        .source = "signal:signal_deliver", .value = "sig", .backend = backend, .attach = attach};
+}
+
+Request with(Request request, Scope scope, std::vector<std::string> keys = {}) {
+    request.scope = std::move(scope);
+    request.by = std::move(keys);
+    return request;
+}
+
+Request hook(Attach attach, const char* source, const char* value) {
+    return {.source = source, .value = value, .backend = Backend::bpf, .attach = attach};
+}
+
+Request latency(const char* what) {
+    return {.durations = true, .source = what};
+}
+
+std::string probe_own_file() {
+    try {
+        return counting({.source = "uprobe:/proc/self/exe:main", .value = "arg0"})();
+    } catch (const Error& error) {
+        if (error.status() != Status::usage)
+            throw;
+    }
+    // A stripped khist has no symbol to probe. Hardly anything calls this one.
+    return counting({.source = "uprobe:libc:getlogin", .value = "arg0"})();
+}
+
+std::string try_flight_recorder() {
+    Request request = rare_event(Backend::bpf);
+    request.break_at = "1000";
+    counting(request)();
+    // Nothing is saved, so the file never comes to be.
+    start_flight_recorder(make_plan(request, *open_live_catalog()).subject,
+                          fmt::format("/tmp/khist-check-{}.dat", getpid()), {});
+    return {};
+}
+
+std::vector<Check> all_checks() {
+    const Scope self{.pids = {static_cast<uint32_t>(getpid())}};
+    return {
+        {"tracefs", tracefs_path},
+        {"tracepoints", counting(rare_event(Backend::automatic))},
+        {"syscalls", counting({.source = "syscalls:sys_enter_read", .value = "count"})},
+        {"perf backend", counting(rare_event(Backend::perf))},
+        {"perf on own tasks", counting(with(rare_event(Backend::perf), self))},
+        {"BPF classic hook", counting(rare_event(Backend::bpf, Attach::classic))},
+        {"BPF raw hook", counting(hook(Attach::raw, "net:net_dev_xmit", "len"))},
+        {"BPF fentry hook", counting(hook(Attach::fentry, "syscalls:sys_enter_read", "count"))},
+        {"task keys (BTF)", counting(with(rare_event(Backend::bpf), {}, {"pid", "cgroup"}))},
+        {"stacks", counting(with(rare_event(Backend::bpf), self, {"kstack", "ustack"}))},
+        {"latency block", counting(latency("block"))},
+        {"latency runq", counting(latency("runq"))},
+        {"latency lock", counting(latency("lock"))},
+        {"kernel functions", counting({.source = "kfunc:vfs_read", .value = "arg2"})},
+        {"user functions", probe_own_file},
+        {"profile", counting({.source = "profile:1"})},
+        {"flight recorder", try_flight_recorder},
+    };
+}
+
+} // namespace
+
+int run_check(const Settings& settings) {
+    if (!settings.operands.empty())
+        reject("khist check takes no arguments", "for a configuration, use khist serve --check");
+    utsname system{};
+    uname(&system);
+    fmt::print("Linux {} on {}, as user {}\n\n", printable(system.release), system.machine,
+               geteuid());
+    for (const Check& check : all_checks()) {
+        std::string answer;
+        try {
+            answer = "yes  " + check.attempt();
+        } catch (const Error& error) {
+            answer = "no   " + join(split(error.what(), "\n"), " ");
+        }
+        fmt::print("{:<19}{}\n", check.name, printable(trim(answer)));
+        if (std::fflush(stdout) == 0)
+            continue;
+        if (errno == EPIPE)
+            throw PipeClosed();
+        fail_system(errno, "cannot write the answers");
+    }
+    return 0;
+}
+
+} // namespace khist

@@ -1,0 +1,215 @@
+#include "cli/commands.hpp"
+#include "sys/error.hpp"
+
+#ifdef KHIST_SERVE
+
+#include <poll.h>
+#include <sys/signalfd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <list>
+#include <map>
+
+#include <fmt/core.h>
+
+#include "collect/live.hpp"
+#include "event/live_catalog.hpp"
+#include "render/prometheus.hpp"
+#include "serve/config.hpp"
+#include "serve/http_process.hpp"
+#include "serve/keeper.hpp"
+#include "sys/text.hpp"
+
+namespace khist {
+namespace {
+
+struct ServedHistogram {
+    std::string metric;
+    uint32_t line;
+    Plan plan;
+};
+
+/// Leaves out the option `without`, if one is given.
+Request request_of(const ServeConfig& config, const HistogramConfig& histogram,
+                   const ConfigEntry* without = nullptr) {
+    Settings settings{.request = {.durations = histogram.source.key == "latency",
+                                  .source = histogram.source.value,
+                                  .end = histogram.end}};
+    for (const ConfigEntry& option : histogram.options)
+        config.on_line(option.line, [&] {
+            if (&option == without)
+                return;
+            if (option.key != "value")
+                apply_histogram_option(settings, option.key, option.value);
+            else if (settings.request.durations)
+                reject("value goes with source; a latency counts times", "remove it");
+            else
+                settings.request.value = option.value;
+        });
+    return settings.request;
+}
+
+Plan plan_to_serve(const Request& request) {
+    const auto& pids = request.scope.pids;
+    const auto catalog = open_live_catalog(pids.empty() ? 0 : static_cast<pid_t>(pids.front()));
+    Plan plan = make_plan(request, *catalog);
+    for (const KeyPart& key : plan.keys)
+        if (key.operand.origin == Operand::Origin::user_stack)
+            reject("khist serve cannot name user stacks, as it gives up its privileges",
+                   "use khist --by ustack --format folded");
+    return plan;
+}
+
+/// The planner knows no lines. The option to blame is the one without which its error goes away.
+uint32_t line_to_blame(const ServeConfig& config, const HistogramConfig& histogram,
+                       std::string_view message) {
+    for (auto option = histogram.options.rbegin(); option != histogram.options.rend(); ++option) {
+        try {
+            plan_to_serve(request_of(config, histogram, &*option));
+        } catch (const Error& error) {
+            if (error.what() == message || option->key != "value")
+                continue;
+        }
+        return option->line;
+    }
+    return histogram.source.line;
+}
+
+Plan plan_of(const ServeConfig& config, const HistogramConfig& histogram) {
+    const Request request = request_of(config, histogram);
+    try {
+        return plan_to_serve(request);
+    } catch (const Error& error) {
+        throw config.at(line_to_blame(config, histogram, error.what()), error);
+    }
+}
+
+std::vector<ServedHistogram> plan_all(const ServeConfig& config) {
+    std::vector<ServedHistogram> served;
+    std::map<std::string, std::string> owners;
+    for (const char* own :
+         {"build_info", "lost_events_total", "pending_operations", "pending_oldest_seconds"})
+        owners[std::string("khist_") + own] = "khist itself";
+    for (const HistogramConfig& histogram : config.histograms) {
+        Plan plan = plan_of(config, histogram);
+        const uint32_t line = histogram.name.line;
+        const std::string metric = prometheus_name(histogram.name.value, plan.subject);
+        for (const char* suffix : {"", "_bucket", "_sum", "_count", "_total"})
+            if (const auto [owner, added] =
+                    owners.emplace(metric + suffix, fmt::format("line {}", line));
+                !added)
+                throw config.at(
+                    line, {Status::usage,
+                           fmt::format("the metric {} belongs to {}", owner->first, owner->second),
+                           "choose another name"});
+        served.push_back({metric, line, std::move(plan)});
+    }
+    return served;
+}
+
+/// Opens and starts the collectors, then gives up every privilege and hands them to their threads.
+std::list<Keeper> begin_counting(const ServeConfig& config, std::span<const ServedHistogram> served,
+                                 Account account, bool verbose) {
+    std::list<Keeper> keepers;
+    for (const ServedHistogram& histogram : served)
+        keepers.emplace_back(histogram.plan.keys.size(), histogram.plan.max_keys);
+    std::vector<std::unique_ptr<Collector>> collectors;
+    for (const ServedHistogram& histogram : served) {
+        collectors.push_back(
+            config.on_line(histogram.line, [&] { return open_live_collector(histogram.plan); }));
+        if (!verbose)
+            continue;
+        const Method method = collectors.back()->method();
+        note(fmt::format("{}: {} {}\n{}", histogram.metric, method.backend, method.attach,
+                         join(method.passed_over, "\n")));
+    }
+    for (const auto& collector : collectors)
+        collector->start();
+    become(account);
+    drop_capabilities();
+    auto collector = collectors.begin();
+    for (Keeper& keeper : keepers)
+        keeper.keep(std::move(*collector++)).get();
+    return keepers;
+}
+
+std::string metrics_page(std::span<const ServedHistogram> served, std::list<Keeper>& keepers) {
+    // Asking all before waiting for any lets them wait for the kernel together.
+    std::vector<std::future<Tally>> answers;
+    for (Keeper& keeper : keepers)
+        answers.push_back(keeper.totals());
+    std::vector<Tally> tallies(served.size());
+    std::vector<Metric> metrics;
+    for (size_t i = 0; i < served.size(); ++i) {
+        tallies[i] = answers[i].get();
+        metrics.push_back({served[i].metric, &served[i].plan.subject, &tallies[i]});
+    }
+    return prometheus_page(metrics);
+}
+
+Descriptor watch_stop_signals() {
+    sigset_t stops;
+    sigemptyset(&stops);
+    for (const int number : {SIGINT, SIGQUIT, SIGTERM})
+        sigaddset(&stops, number);
+    if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN)
+        sigaddset(&stops, SIGHUP);
+    std::signal(SIGUSR1, SIG_IGN);
+    sigprocmask(SIG_BLOCK, &stops, nullptr);
+    return Descriptor(signalfd(-1, &stops, SFD_CLOEXEC));
+}
+
+std::string histograms_in_words(size_t count) {
+    return fmt::format("{} histogram{}", count, count == 1 ? "" : "s");
+}
+
+} // namespace
+
+int run_serve(const Settings& settings) {
+    if (settings.operands.size() != 1)
+        reject("khist serve takes one configuration file", "as in: khist serve /etc/khist.toml");
+    ServeConfig config = read_serve_config(settings.operands.front());
+    const Account account =
+        config.user
+            ? config.on_line(config.user->line, [&] { return find_account(config.user->value); })
+            : default_account();
+    const std::vector<ServedHistogram> served = plan_all(config);
+    if (settings.check) {
+        if (!settings.output.quiet)
+            fmt::print("{} is valid: {}\n", printable(config.path),
+                       histograms_in_words(served.size()));
+        return 0;
+    }
+
+    const Descriptor signals = watch_stop_signals();
+    HttpProcess http(listen_on(config.listen), account);
+    std::list<Keeper> keepers = begin_counting(config, served, account, settings.verbose);
+    if (!settings.output.quiet)
+        fmt::print(stderr, "Tracing {}, served at http://{}/metrics\n",
+                   histograms_in_words(served.size()), config.listen.text());
+    for (;;) {
+        std::array<pollfd, 2> watched{{{signals.get(), POLLIN}, {http.descriptor(), POLLIN}}};
+        if (poll(watched.data(), watched.size(), -1) < 0 && errno != EINTR)
+            fail_system(errno, "cannot wait for scrapes");
+        if (watched[0].revents != 0)
+            return 0;
+        if (watched[1].revents != 0) {
+            http.accept_request();
+            http.answer(metrics_page(served, keepers));
+        }
+    }
+}
+
+} // namespace khist
+
+#else
+
+int khist::run_serve(const Settings& /*settings*/) {
+    fail("this khist was built without serve",
+         "install the khist package, or build with -DKHIST_SERVE=ON");
+}
+
+#endif
