@@ -1,11 +1,11 @@
 // The text of a report, as it is being written.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <concepts>
 #include <functional>
-#include <iterator>
 #include <string>
 #include <utility>
 
@@ -15,6 +15,7 @@
 
 namespace khist {
 
+/// A report is a million short pieces, and std::string::append is a call into a library for each.
 class Buffer {
 public:
     using Drain = std::function<void(std::string_view)>;
@@ -23,18 +24,16 @@ public:
     explicit Buffer(Drain drain = {}) : drain_(std::move(drain)) {}
 
     Buffer& operator<<(std::string_view text) {
-        text_.append(text);
+        std::copy(text.begin(), text.end(), room_for(text.size()));
+        used_ += text.size();
         return *this;
     }
-    Buffer& operator<<(char letter) {
-        text_.push_back(letter);
-        return *this;
-    }
+    Buffer& operator<<(char letter) { return *this << std::string_view(&letter, 1); }
     template <std::integral Integer>
     Buffer& operator<<(Integer number) {
-        std::array<char, 24> digits; // NOLINT(*-member-init): hot, and written before it is read.
-        const char* end = std::to_chars(digits.begin(), digits.end(), number).ptr;
-        text_.append(digits.data(), static_cast<size_t>(end - digits.data()));
+        constexpr size_t longest = 40;
+        char* start = room_for(longest);
+        used_ += static_cast<size_t>(std::to_chars(start, start + longest, number).ptr - start);
         return *this;
     }
     Buffer& operator<<(Value number) {
@@ -44,28 +43,44 @@ public:
     }
     template <typename... Arguments>
     void print(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
-        fmt::format_to(std::back_inserter(text_), format, std::forward<Arguments>(arguments)...);
+        // Not format_to: clang cannot link that against a libfmt 9 that g++ built.
+        *this << fmt::format(format, std::forward<Arguments>(arguments)...);
     }
 
     /// Between histograms: keeps keys times rows from deciding how much memory is needed.
     void relieve() {
-        if (text_.size() >= relief_size)
+        if (used_ >= relief_size)
             drain();
     }
     void drain() {
         if (!drain_)
             return;
-        drain_(text_);
-        text_.clear();
+        drain_(text());
+        used_ = 0;
     }
-    void reserve(size_t size) { text_.reserve(size); }
-    [[nodiscard]] const std::string& text() const { return text_; }
-    [[nodiscard]] std::string take() { return std::move(text_); }
+    void reserve(size_t size) { storage_.reserve(size); }
+    [[nodiscard]] std::string_view text() const { return {storage_.data(), used_}; }
+    [[nodiscard]] std::string take() {
+        storage_.resize(std::exchange(used_, 0));
+        return std::exchange(storage_, {});
+    }
 
 private:
     static constexpr size_t relief_size = 1 << 20;
 
-    std::string text_;
+    char* room_for(size_t size) {
+        if (storage_.size() - used_ < size)
+            grow(size);
+        return storage_.data() + used_;
+    }
+    /// In steps small enough that the bytes it clears are still in the cache when they are written.
+    [[gnu::noinline]] void grow(size_t size) {
+        constexpr size_t step = 1 << 14;
+        storage_.resize(used_ + size + std::min(used_, step));
+    }
+
+    std::string storage_;
+    size_t used_ = 0;
     Drain drain_;
 };
 

@@ -169,9 +169,9 @@ void write_diff_text(Buffer& out, const Comparison& comparison) {
 
 void write_diff_table(Buffer& out, const Comparison& comparison) {
     const Subject& subject = comparison.subject();
-    std::vector<std::string_view> names{"rate"};
-    if (subject.has_values())
-        names.insert(names.end(), {"p50", "p99"});
+    std::vector<std::string_view> names{"rate", "p50", "p99"};
+    if (!subject.has_values())
+        names.resize(1);
     Grid grid;
     for (const KeyColumn& column : subject.keys)
         grid.column(column.name, Grid::Align::left);

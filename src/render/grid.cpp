@@ -10,7 +10,7 @@ namespace {
 size_t display_width(const std::string& text) {
     if (text.empty())
         return 0;
-    return 2 * text.size() - fmt::formatted_size("{:<{}}", text, text.size());
+    return 2 * text.size() - fmt::format("{:<{}}", text, text.size()).size();
 }
 
 } // namespace

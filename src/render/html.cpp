@@ -156,10 +156,9 @@ private:
         for (size_t i = 0; i < subject_.keys.size(); ++i) {
             if (subject_.keys[i].kind != KeyColumn::Kind::stack)
                 continue;
-            const std::vector<std::string> frames = split(series.key[i], ";");
             out << "<ol class=\"stack\">";
-            for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame)
-                out << "<li>" << html_text(*frame);
+            for (const std::string& frame : frames_of(series.key[i]))
+                out << "<li>" << html_text(frame);
             out << "</ol>\n";
         }
         write_histogram(out, series.histogram);

@@ -8,10 +8,9 @@ KeyTable::KeyTable(const Subject& subject, const Histogram& all, Sort sort)
       columns_{"count", "share"} {
     if (!subject.has_values())
         return;
-    columns_.emplace_back("total");
-    if (all.self)
-        columns_.emplace_back("self");
-    columns_.insert(columns_.end(), {"min", "mean", "p50", "p99", "max"});
+    for (const std::string_view name : {"total", "self", "min", "mean", "p50", "p99", "max"})
+        if (name != "self" || all.self)
+            columns_.push_back(name);
 }
 
 std::vector<Figure> KeyTable::line(const Histogram& histogram) const {

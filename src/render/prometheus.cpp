@@ -68,8 +68,8 @@ std::vector<Bound> bounds_of(const Subject& subject) {
             static_cast<double>(edges[row] - 1) == static_cast<double>(edges[row + 1] - 1))
             continue;
         Buffer label;
-        write_in_base_unit(label, edges[row] - 1, subject.unit);
-        bounds.push_back({row, "le=\"" + label.text() + "\"} "});
+        write_in_base_unit(label << "le=\"", edges[row] - 1, subject.unit);
+        bounds.push_back({row, (label << "\"} ").take()});
     }
     bounds.push_back({edges.size(), "le=\"+Inf\"} "});
     return bounds;

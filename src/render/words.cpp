@@ -63,6 +63,12 @@ std::string short_value(const KeyColumn& column, const std::string& value) {
     return value.substr(column.kind == KeyColumn::Kind::stack ? value.rfind(';') + 1 : 0);
 }
 
+std::vector<std::string> frames_of(const std::string& stack) {
+    std::vector<std::string> frames = split(stack, ";");
+    std::reverse(frames.begin(), frames.end());
+    return frames;
+}
+
 std::string describe(const std::vector<KeyColumn>& columns, const Key& key) {
     std::string text;
     for (size_t i = 0; i < columns.size(); ++i)
@@ -190,9 +196,8 @@ void write_key(Buffer& out, const std::vector<KeyColumn>& columns, const Key& ke
     for (size_t i = 0; i < columns.size(); ++i) {
         if (columns[i].kind != KeyColumn::Kind::stack || key[i].find(';') == std::string::npos)
             continue;
-        const std::vector<std::string> frames = split(key[i], ";");
-        for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame)
-            out << "    " << *frame << '\n';
+        for (const std::string& frame : frames_of(key[i]))
+            out << "    " << frame << '\n';
     }
 }
 

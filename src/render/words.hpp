@@ -10,6 +10,8 @@ namespace khist {
 std::string describe(const Subject& subject, bool with_value = true);
 /// The value itself, or a stack's innermost frame.
 std::string short_value(const KeyColumn& column, const std::string& value);
+/// Of a stack, from the innermost.
+std::vector<std::string> frames_of(const std::string& stack);
 /// "comm = dd, pid = 7", with short values.
 std::string describe(const std::vector<KeyColumn>& columns, const Key& key);
 /// "3 missed, 1 dropped"; empty if nothing is known to be lost.

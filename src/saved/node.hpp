@@ -5,7 +5,15 @@
 #include <cmath>
 
 #include <fmt/core.h>
+
+// RapidJSON 1.1 adds to the null pointer of an empty stack, only to find that it must allocate.
+#ifdef __clang__
+#pragma clang attribute push(__attribute__((no_sanitize("pointer-overflow"))), apply_to = function)
+#endif
 #include <rapidjson/document.h>
+#ifdef __clang__
+#pragma clang attribute pop
+#endif
 
 #include "hist/value.hpp"
 #include "sys/error.hpp"

@@ -2,6 +2,8 @@
 
 #include <random>
 
+#include <fmt/core.h>
+
 #include "hist/scale.hpp"
 #include "sys/error.hpp"
 
@@ -60,8 +62,8 @@ TEST_CASE("a value's row contains it, on every scale") {
         const std::string a = std::to_string(random() % 50 + 2);
         const std::string b = std::to_string(random() % 1000 + 60);
         const std::vector<ScaleOptions> kinds{{.power = a, .max = "0xffffffffffffffff"},
-                                              {.buckets = "-" + b + ",0," + a + "," + b},
-                                              {.linear = "-" + b + ":" + b + ":" + a}};
+                                              {.buckets = fmt::format("-{1},0,{0},{1}", a, b)},
+                                              {.linear = fmt::format("-{1}:{1}:{0}", a, b)}};
         const Scale scale = make_scale(kinds[random() % kinds.size()], Unit::none, false);
         std::vector<Value> values{lowest_value, -1, 0, Value{1} << 32, INT64_MAX, highest_value};
         for (const Value edge : scale.edges)

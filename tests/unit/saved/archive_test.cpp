@@ -124,12 +124,13 @@ TEST_CASE("a file cut at any byte yields its whole reports, whatever follows") {
     const std::string first = saved(run_of("a", 0, 1));
     const std::string second = saved(run_of("a", 1, 2));
     const std::string third = saved(run_of("a", 2, 3));
+    const std::string third_below = "\n" + third;
     for (size_t kept = 1; kept + 1 < second.size(); ++kept) {
         const std::string cut = first + second.substr(0, kept);
         CAPTURE(cut);
         REQUIRE(events_in({cut}) == 1);
         REQUIRE(events_in({cut + third}) == 5);
-        REQUIRE(events_in({cut + "\n" + third}) == 5);
+        REQUIRE(events_in({cut + third_below}) == 5);
     }
 }
 
