@@ -13,6 +13,7 @@ Nanoseconds monotonic_now();
 class LiveClock {
 public:
     void start();
+    [[nodiscard]] Nanoseconds elapsed() const { return monotonic_now() - began_; }
     /// Sleeps until `deadline`, counted from start(), or until a descriptor is readable. Returns
     /// the first such descriptor; nothing means the deadline.
     [[nodiscard]] std::optional<int> sleep(std::optional<Nanoseconds> deadline,

@@ -26,7 +26,7 @@ constexpr std::array<BlockOperation, 6> operations{{
     {2, "flush", "F FF* FS*"},
     {3, "discard", "D D[!E]* FD FD[!E]*"},
     {5, "secure_erase", "DE* FDE*"},
-    {9, "write_zeroes", "Z* FZ*"},
+    {9, "write_zeroes", ""},
 }};
 
 } // namespace

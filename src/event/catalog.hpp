@@ -18,6 +18,8 @@ public:
     /// The calls of a syscall:, kfunc:, uprobe: or slice: source: at least one, or it throws.
     /// Several are counted together, and their fields of one name have one type.
     virtual std::vector<Call> find_calls(const std::string& source) = 0;
+    /// The same, for a request that may need no exit: calls whose exit cannot be probed stay in.
+    virtual std::vector<Call> find_entries(const std::string& source) { return find_calls(source); }
     /// The kernel's dev_t for a disk's name, where that can be known.
     virtual std::optional<uint32_t> find_disk(const std::string& /*name*/) { return std::nullopt; }
 };

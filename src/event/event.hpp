@@ -72,7 +72,7 @@ struct Field {
 /// A place where a probe goes.
 struct Site {
     std::string name;    ///< The function, the syscall, or "provider:name".
-    uint64_t offset = 0; ///< In the file, for a uprobe. The number, for a syscall.
+    uint64_t offset = 0; ///< In the file, for a uprobe; a syscall's number; a kfunc's type id.
     uint32_t func = 0;   ///< The value of the `func` field there.
     /// For an exit: whether this is a return probe on the function, or else a plain probe on one
     /// of its return instructions.
@@ -98,6 +98,7 @@ struct Event {
     std::vector<Field> fields; ///< Without the common_ ones.
     std::string file;          ///< For uprobes and USDT: a path that opens from here.
     std::vector<Site> sites;
+    bool fires_for_every_syscall = false; ///< The tracepoint `id` does not keep to `sites`.
 
     [[nodiscard]] const Field* field(std::string_view field_name) const {
         for (const Field& candidate : fields)

@@ -12,7 +12,7 @@ namespace khist {
 /// With `pid`, files are looked for as that process sees them.
 std::unique_ptr<Catalog> open_live_catalog(pid_t pid = 0);
 
-/// Where tracefs is. Mounts it if need be; fails with the remedy if it cannot be read.
+/// Where tracefs is. Mounts it if need be, and fails with the remedy if that cannot be done.
 std::string tracefs_path();
 
 } // namespace khist

@@ -164,7 +164,12 @@ std::optional<Operand> find_operand(const Event& event, std::string_view text, U
     if (colon < text.size()) {
         if (operand->origin != Origin::field || operand->field.kind != Field::Kind::integer)
             reject(operand->field.name + " is not an integer field", "leave out the type");
-        operand->type = parse_type(text.substr(colon + 1));
+        const IntType wanted = parse_type(text.substr(colon + 1));
+        // A wider type adds nothing to the bytes that are there.
+        operand->type =
+            wanted.bytes <= operand->field.size
+                ? wanted
+                : IntType{operand->field.size, wanted.is_signed && operand->type.is_signed};
         operand->field.display = Field::Display::plain;
         operand->field.symbols.clear();
     }

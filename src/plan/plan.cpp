@@ -32,7 +32,7 @@ Subject describe(const Request& request) {
     return subject;
 }
 
-Plan bind(const Request& request, Source source, Catalog& catalog) {
+Plan bind_request(const Request& request, Source source, Catalog& catalog) {
     Plan plan{.subject = describe(request),
               .scope = request.scope,
               .max_keys = request.max_keys,
@@ -48,37 +48,59 @@ Plan bind(const Request& request, Source source, Catalog& catalog) {
     return plan;
 }
 
-/// The probes of one role, made to count by themselves.
-Source one_end(Source source, Probe::Role role) {
+/// A plan that counts at one end of the calls, if that end has all that the request names.
+std::optional<Plan> bind_one_end(const Request& request, Source source, Probe::Role role,
+                                 Catalog& catalog) {
     std::erase_if(source.probes, [&](const Probe& probe) { return probe.role != role; });
     for (Probe& probe : source.probes)
         probe = {.event = probe.event, .gate = probe.gate, .may_interrupt = probe.may_interrupt};
-    return source;
-}
-
-bool uses(const Plan& plan, Probe::Role role) {
-    return std::any_of(plan.probes.begin(), plan.probes.end(), [&](const Probe& probe) {
-        return probe.role == role && (probe.value || !probe.keys.empty() || !probe.filter.always());
-    });
-}
-
-/// A value of a call needs no pairing where one end of the call has all that the request names.
-Plan plan_call_values(const Request& request, const Source& source, Catalog& catalog) {
-    Plan paired = bind(request, source, catalog);
-    const bool finished_calls = request.source.starts_with("syscall:");
-    if (!finished_calls && !uses(paired, Probe::Role::end))
-        return bind(request, one_end(source, Probe::Role::start), catalog);
-    // A stack at the return is not the stack of the call.
-    const bool stacks =
-        std::any_of(paired.subject.keys.begin(), paired.subject.keys.end(),
-                    [](const KeyColumn& key) { return key.kind == KeyColumn::Kind::stack; });
-    if (stacks && !finished_calls)
-        return paired;
     try {
-        return bind(request, one_end(source, Probe::Role::end), catalog);
+        return bind_request(request, std::move(source), catalog);
     } catch (const Error&) {
-        return paired;
+        return std::nullopt; // If the request is wrong, binding the pair will say how.
     }
+}
+
+/// Pairing costs twice as much as counting at one end, so it comes last.
+Plan plan_call_values(const Request& request, Catalog& catalog) {
+    const bool finished_calls = request.source.starts_with("syscall:");
+    if (!finished_calls)
+        if (auto plan = bind_one_end(request, call_source(catalog.find_entries(request.source)),
+                                     Probe::Role::start, catalog))
+            return std::move(*plan);
+    const Source source = find_source(request, catalog);
+    // The stack at a function's return is not that of its call.
+    const bool stacks = std::any_of(request.by.begin(), request.by.end(),
+                                    [](const std::string& key) { return key.ends_with("stack"); });
+    if (finished_calls || !stacks)
+        if (auto plan = bind_one_end(request, source, Probe::Role::end, catalog))
+            return std::move(*plan);
+    return bind_request(request, source, catalog);
+}
+
+void check_value(const Request& request, const Source& source) {
+    const bool profile = source.probes.front().event.kind == Event::Kind::profile;
+    if (profile && !request.value.empty())
+        reject(fmt::format("{} counts samples, and takes no VALUE", request.source),
+               "say what to count them by, as in --by comm");
+    if (profile || !request.value.empty())
+        return;
+    auto names = operand_names(source.probes.front().event, Use::value);
+    if (source.probes.size() > 1)
+        names.emplace_back("ret");
+    reject(fmt::format("{} needs a VALUE to count", request.source),
+           names.empty() ? "it has no integer field, so use common_cpu"
+                         : "name one of " + join(names, ", "));
+}
+
+Plan plan_request(const Request& request, Catalog& catalog) {
+    const bool call_values = !request.durations && names_calls(request.source);
+    if (call_values && !request.value.empty())
+        return plan_call_values(request, catalog);
+    Source source = find_source(request, catalog);
+    if (!request.durations)
+        check_value(request, source);
+    return bind_request(request, std::move(source), catalog);
 }
 
 void set_break(const std::string& text, Plan& plan) {
@@ -92,22 +114,7 @@ void set_break(const std::string& text, Plan& plan) {
 } // namespace
 
 Plan make_plan(const Request& request, Catalog& catalog) {
-    const Source source = find_source(request, catalog);
-    const Event& first = source.probes.front().event;
-    const bool profile = !request.durations && first.kind == Event::Kind::profile;
-    if (profile && !request.value.empty())
-        reject(fmt::format("{} counts samples, and takes no VALUE", request.source),
-               "say what to count them by, as in --by comm");
-    if (!profile && !request.durations && request.value.empty()) {
-        auto names = operand_names(first, Use::value);
-        if (source.probes.size() > 1)
-            names.emplace_back("ret");
-        reject(fmt::format("{} needs a VALUE to count", request.source),
-               "name one of " + join(names, ", "));
-    }
-    Plan plan = !request.durations && source.probes.size() > 1
-                    ? plan_call_values(request, source, catalog)
-                    : bind(request, source, catalog);
+    Plan plan = plan_request(request, catalog);
     if (request.break_at)
         set_break(*request.break_at, plan);
     return plan;

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "event/block.hpp"
+#include "event/call_fields.hpp"
 #include "sys/error.hpp"
 #include "sys/text.hpp"
 
@@ -27,7 +28,7 @@ constexpr std::array<PresetProbe, 8> block_probes{{
      .gate = "op < 32",
      .match = "request",
      .offers = "dev sector nr_sector bytes rwbs op",
-     .supplied = "request op sector nr_sector"},
+     .supplied = "request op sector nr_sector rwbs"},
     {.when = For::live,
      .role = Role::end,
      .events = "block:block_rq_complete",
@@ -185,7 +186,11 @@ constexpr std::array<Preset, 6> all_presets{{
 
 void supply_field(Event& event, const std::string& name) {
     std::erase_if(event.fields, [&](const Field& field) { return field.name == name; });
-    Field field{.name = name, .type_name = "u64", .storage = Field::Storage::supplied, .size = 8};
+    Field field = hook_field(name, {}, "u64");
+    if (name == "rwbs") {
+        field.type_name = "char[8]";
+        field.kind = Field::Kind::text;
+    }
     if (name == "op") {
         field.type_name = "enum req_op";
         field.type.bytes = 1;

@@ -26,6 +26,10 @@ struct Scope {
     std::vector<CpuRange> cpus;
     bool command = false; ///< The command and its descendants, from its exec on.
 
+    /// A task through whose eyes to look for files, or 0.
+    [[nodiscard]] int first_task() const {
+        return static_cast<int>(!pids.empty() ? pids.front() : !tids.empty() ? tids.front() : 0);
+    }
     [[nodiscard]] bool by_task() const {
         return !pids.empty() || !tids.empty() || comm || cgroup || command;
     }

@@ -101,14 +101,6 @@ Probe call_probe(const Call& call, Probe::Role role) {
     return probe;
 }
 
-Source call_source(const std::vector<Call>& calls) {
-    Source source;
-    for (const Call& call : calls)
-        for (const Probe::Role role : {Probe::Role::start, Probe::Role::end})
-            source.probes.push_back(call_probe(call, role));
-    return source;
-}
-
 Source pair_source(const Request& request, Catalog& catalog) {
     Probe start = probe_on(require_event(request.source, catalog), Probe::Role::start);
     Probe end = probe_on(require_event(request.end, catalog), Probe::Role::end);
@@ -141,6 +133,14 @@ bool is_function_pair(const Request& request, const Catalog& catalog) {
 bool names_calls(std::string_view source) {
     return source.starts_with("syscall:") || source.starts_with("kfunc:") ||
            source.starts_with("uprobe:") || source.starts_with("slice:");
+}
+
+Source call_source(const std::vector<Call>& calls) {
+    Source source;
+    for (const Call& call : calls)
+        for (const Probe::Role role : {Probe::Role::start, Probe::Role::end})
+            source.probes.push_back(call_probe(call, role));
+    return source;
 }
 
 Source find_source(const Request& request, Catalog& catalog) {

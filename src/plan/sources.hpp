@@ -13,6 +13,9 @@ struct Source {
 /// Whether the source is a syscall:, kfunc:, uprobe: or slice: one.
 bool names_calls(std::string_view source);
 
+/// A start and an end for each call.
+Source call_source(const std::vector<Call>& calls);
+
 /// For calls, the probes are always pairs, whether or not the request needs both ends.
 Source find_source(const Request& request, Catalog& catalog);
 

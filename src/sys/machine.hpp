@@ -1,0 +1,23 @@
+// Facts about the running kernel and khist's place in it.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace khist {
+
+/// The numbers in the kernel's list of "online" or "possible" CPUs.
+std::vector<uint32_t> cpu_numbers(const std::string& state);
+
+bool kernel_is_at_least(unsigned major, unsigned minor);
+/// Whether kernel code can be preempted, where the kernel says.
+std::optional<bool> kernel_preempts();
+
+/// The inode that names khist's pid namespace, unless that is the first one.
+std::optional<uint32_t> child_pid_namespace();
+
+std::string host_name();
+
+} // namespace khist

@@ -1,0 +1,17 @@
+#include "sys/users.hpp"
+
+#include <pwd.h>
+
+#include <array>
+
+namespace khist {
+
+std::string user_name(uint32_t uid) {
+    passwd entry{};
+    passwd* found = nullptr;
+    std::array<char, 16384> buffer{};
+    getpwuid_r(uid, &entry, buffer.data(), buffer.size(), &found);
+    return found != nullptr ? found->pw_name : std::to_string(uid);
+}
+
+} // namespace khist
