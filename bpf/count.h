@@ -34,7 +34,7 @@ KHIST_INLINE __u64 khist_below(__u64 a, __u64 b) {
     return borrow >> 63;
 }
 
-KHIST_INLINE __u64 khist_row(const struct khist_probe* probe, __u64 fine, __u64 ordered) {
+KHIST_INLINE __u64 khist_row(KHIST_FIXED struct khist_probe* probe, __u64 fine, __u64 ordered) {
     __u64 row = probe->first_row[fine];
     KHIST_LOOP (i, probe->row_steps, KHIST_MAX_ROW_STEPS) {
         const __u64 power = (probe->row_steps - 1 - i) & 15;
@@ -45,8 +45,9 @@ KHIST_INLINE __u64 khist_row(const struct khist_probe* probe, __u64 fine, __u64 
     return row;
 }
 
-KHIST_INLINE bool khist_cell_is(const struct khist_probe* probe, const struct khist_cell* cell,
-                                __u64 place, const __u64* key) {
+KHIST_INLINE bool khist_cell_is(KHIST_FIXED struct khist_probe* probe,
+                                const struct khist_cell* cell, __u64 place, const __u64* key) {
+    KHIST_REBASE(probe);
     __u64 difference = cell->place ^ place;
     KHIST_LOOP (i, probe->sizes.key_words, KHIST_MAX_KEY_WORDS)
         difference |= ((const __u64*)(cell + 1))[i] ^ key[i];
@@ -55,9 +56,10 @@ KHIST_INLINE bool khist_cell_is(const struct khist_probe* probe, const struct kh
 
 // The cell for this key and place, which is new if need be. Null when the bank is full.
 KHIST_INLINE struct khist_cell* khist_find_cell(struct khist_env* env,
-                                                const struct khist_probe* probe, __u32 bank,
+                                                KHIST_FIXED struct khist_probe* probe, __u32 bank,
                                                 __u64 place, const __u64* key) {
-    const struct khist_sizes* sizes = &probe->sizes;
+    KHIST_REBASE(probe);
+    KHIST_FIXED struct khist_sizes* sizes = &probe->sizes;
     __u64 hash = khist_mix(sizes->seed, place);
     KHIST_LOOP (i, sizes->key_words, KHIST_MAX_KEY_WORDS)
         hash = khist_mix(hash, key[i]);
@@ -98,7 +100,7 @@ KHIST_INLINE struct khist_cell* khist_find_cell(struct khist_env* env,
 }
 
 // Whether counting goes on. The first value that reaches break_at is the last to be counted.
-KHIST_INLINE bool khist_before_break(struct khist_env* env, const struct khist_probe* probe,
+KHIST_INLINE bool khist_before_break(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
                                      __u64 value) {
     struct khist_control* control = (struct khist_control*)khist_entry(env, KHIST_CONTROL, 0);
     if (!control || control->broken)
@@ -107,9 +109,10 @@ KHIST_INLINE bool khist_before_break(struct khist_env* env, const struct khist_p
            !khist_swap_if(&control->broken, 0, 1);
 }
 
-KHIST_INLINE void khist_count(struct khist_env* env, const struct khist_probe* probe,
+KHIST_INLINE void khist_count(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
                               struct khist_lane* lane, const __u64* key,
                               struct khist_sample sample) {
+    KHIST_REBASE(probe);
     if (probe->breaks &&
         (!(lane->ticket & KHIST_TICKET_OPEN) || !khist_before_break(env, probe, sample.value)))
         return;

@@ -9,9 +9,10 @@ struct khist_env;
 
 // A number, before conversion to its type. For text and arrays: the 8 bytes from byte `at` on,
 // first byte lowest, with zeros past the field's end.
-KHIST_INLINE __u64 khist_read(struct khist_env* env, const struct khist_fetch* fetch, __u64 at);
+KHIST_INLINE __u64 khist_read(struct khist_env* env, KHIST_FIXED struct khist_fetch* fetch,
+                              __u64 at);
 // A number that stands for the present stack.
-KHIST_INLINE __u64 khist_read_stack(struct khist_env* env, const struct khist_fetch* fetch);
+KHIST_OUTLINE __u64 khist_read_stack(struct khist_env* env, KHIST_FIXED struct khist_fetch* fetch);
 // KHIST_BLAME_INTERRUPT or KHIST_BLAME_OUTSIDE where that task must not be named, else 0.
 KHIST_INLINE __u64 khist_blame(struct khist_env* env, enum khist_task task);
 KHIST_INLINE __u64 khist_now(struct khist_env* env);
@@ -20,7 +21,7 @@ KHIST_INLINE __u32 khist_lane_number(struct khist_env* env);
 // An entry of a table, or null past its end.
 KHIST_INLINE void* khist_entry(struct khist_env* env, enum khist_table table, __u32 index);
 // KHIST_NOTICE_CROWDED: drain the bank soon. KHIST_NOTICE_OUTLIER: `value` reached break_at.
-KHIST_INLINE void khist_notify(struct khist_env* env, enum khist_notice_kind kind, __u64 value);
+KHIST_OUTLINE void khist_notify(struct khist_env* env, enum khist_notice_kind kind, __u64 value);
 // khist_glob_advance() on glob number `glob` of the probe.
 KHIST_INLINE __u64 khist_glob_word(struct khist_env* env, __u64 glob, __u64 state, __u64 word);
 

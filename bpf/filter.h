@@ -4,7 +4,8 @@
 #include "operand.h"
 
 // Feeds the automaton the bytes of `word` up to the terminator, if there is one.
-KHIST_INLINE __u64 khist_glob_advance(const struct khist_glob* glob, __u64 state, __u64 word) {
+KHIST_INLINE __u64 khist_glob_advance(KHIST_FIXED struct khist_glob* glob, __u64 state,
+                                      __u64 word) {
     KHIST_LOOP (i, 8, 8) {
         const __u64 byte = word & 0xff;
         if (!byte)
@@ -15,8 +16,8 @@ KHIST_INLINE __u64 khist_glob_advance(const struct khist_glob* glob, __u64 state
     return state;
 }
 
-KHIST_INLINE bool khist_glob_matches(struct khist_env* env, const struct khist_probe* probe,
-                                     const struct khist_test* test) {
+KHIST_OUTLINE bool khist_glob_matches(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
+                                      KHIST_FIXED struct khist_test* test) {
     __u64 state = 1;
     KHIST_LOOP (i, (test->span + 7) / 8, KHIST_MAX_TEXT_BYTES / 8) {
         const __u64 word = khist_read(env, &test->fetch, i * 8);
@@ -28,11 +29,11 @@ KHIST_INLINE bool khist_glob_matches(struct khist_env* env, const struct khist_p
 }
 
 // Returns an enum khist_verdict.
-KHIST_INLINE __u64 khist_judge(struct khist_env* env, const struct khist_probe* probe) {
+KHIST_INLINE __u64 khist_judge(struct khist_env* env, KHIST_FIXED struct khist_probe* probe) {
     __u64 next = probe->first_test;
     __u64 remembered = 0;
     while (next < KHIST_MAX_TESTS) {
-        const struct khist_test* test = &probe->tests[next];
+        KHIST_FIXED struct khist_test* test = &probe->tests[next];
         bool passed = true;
         if (test->kind == KHIST_TEST_GLOB) {
             passed = khist_glob_matches(env, probe, test);

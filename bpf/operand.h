@@ -3,14 +3,15 @@
 
 #include "env.h"
 
-KHIST_INLINE __u64 khist_convert(const struct khist_fetch* fetch, __u64 stored) {
+KHIST_INLINE __u64 khist_convert(KHIST_FIXED struct khist_fetch* fetch, __u64 stored) {
+    KHIST_REBASE(fetch);
     const __u64 shift = fetch->shift & 63;
     if (fetch->is_signed)
         return (__u64)((__s64)(stored << shift) >> shift);
     return stored << shift >> shift;
 }
 
-KHIST_INLINE __u64 khist_number(struct khist_env* env, const struct khist_fetch* fetch) {
+KHIST_INLINE __u64 khist_number(struct khist_env* env, KHIST_FIXED struct khist_fetch* fetch) {
     return fetch->source ? khist_convert(fetch, khist_read(env, fetch, 0)) : 0;
 }
 
@@ -31,8 +32,9 @@ KHIST_INLINE __u64 khist_mix(__u64 hash, __u64 word) {
 }
 
 // One word of a part, which is ready to be compared.
-KHIST_INLINE __u64 khist_part_word(struct khist_env* env, const struct khist_part* part,
+KHIST_INLINE __u64 khist_part_word(struct khist_env* env, KHIST_FIXED struct khist_part* part,
                                    __u64 index) {
+    KHIST_REBASE(part);
     const __u64 word = khist_read(env, &part->fetch, index * 8);
     if (part->kind == KHIST_PART_TEXT)
         return khist_cut_text(word);
@@ -41,22 +43,23 @@ KHIST_INLINE __u64 khist_part_word(struct khist_env* env, const struct khist_par
 
 // The zero comes from a map. If the verifier knew it, it would walk the rest of the program once
 // for each length of text ("BPF program is too large").
-KHIST_INLINE void khist_clear_key(const struct khist_probe* probe, const struct khist_lane* lane,
-                                  __u64* key) {
+KHIST_INLINE void khist_clear_key(KHIST_FIXED struct khist_probe* probe,
+                                  const struct khist_lane* lane, __u64* key) {
     KHIST_LOOP (i, probe->sizes.key_words, KHIST_MAX_KEY_WORDS)
         key[i] = lane->zero;
 }
 
-KHIST_INLINE void khist_copy_key(const struct khist_probe* probe, __u64* to, const __u64* from) {
+KHIST_INLINE void khist_copy_key(KHIST_FIXED struct khist_probe* probe, __u64* to,
+                                 const __u64* from) {
     KHIST_LOOP (i, probe->sizes.key_words, KHIST_MAX_KEY_WORDS)
         to[i] = from[i];
 }
 
 // Writes this probe's parts into a key whose words for them are zero.
-KHIST_INLINE void khist_read_key(struct khist_env* env, const struct khist_probe* probe,
+KHIST_INLINE void khist_read_key(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
                                  __u64* key) {
     KHIST_LOOP (i, probe->key_parts, KHIST_MAX_KEY_PARTS) {
-        const struct khist_part* part = &probe->keys[i];
+        KHIST_FIXED struct khist_part* part = &probe->keys[i];
         __u64* words = key + part->first_word;
         const __u64 blame = part->task ? khist_blame(env, (enum khist_task)part->task) : 0;
         if (blame) {
@@ -74,10 +77,10 @@ KHIST_INLINE void khist_read_key(struct khist_env* env, const struct khist_probe
 }
 
 // Never 0. Two matches are taken to be the same when their tags are.
-KHIST_INLINE __u64 khist_match_tag(struct khist_env* env, const struct khist_probe* probe) {
+KHIST_INLINE __u64 khist_match_tag(struct khist_env* env, KHIST_FIXED struct khist_probe* probe) {
     __u64 hash = probe->sizes.seed;
     KHIST_LOOP (i, probe->match_parts, KHIST_MAX_MATCH_PARTS) {
-        const struct khist_part* part = &probe->match[i];
+        KHIST_FIXED struct khist_part* part = &probe->match[i];
         KHIST_LOOP (j, part->words, KHIST_MAX_KEY_WORDS) {
             const __u64 word = khist_part_word(env, part, j);
             // After one round, some differences between words would not depend on the seed.

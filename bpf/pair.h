@@ -19,7 +19,7 @@ struct khist_spot {
 };
 
 // Moves to the innermost of the thread's first `depth` calls.
-KHIST_INLINE void khist_seek(struct khist_env* env, const struct khist_probe* probe,
+KHIST_INLINE void khist_seek(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
                              struct khist_spot* spot, __u64 depth) {
     spot->depth = depth;
     spot->tag = spot->thread_tag;
@@ -36,7 +36,8 @@ KHIST_INLINE bool khist_same_call(const struct khist_spot* spot) {
 
 // Whether the call at the spot is over although its end was not seen: an exception or a longjmp
 // passed it, or the kernel skipped its return.
-KHIST_INLINE bool khist_is_unwound(const struct khist_probe* probe, const struct khist_spot* spot) {
+KHIST_INLINE bool khist_is_unwound(KHIST_FIXED struct khist_probe* probe,
+                                   const struct khist_spot* spot) {
     if (!spot->start)
         return true;
     const bool at_or_below = spot->frame - spot->start->frame <= probe->frame_reach;
@@ -48,8 +49,8 @@ KHIST_INLINE bool khist_is_unwound(const struct khist_probe* probe, const struct
 }
 
 // Moves to the thread's innermost call that is still under way.
-KHIST_INLINE void khist_unwind(struct khist_env* env, const struct khist_probe* probe,
-                               struct khist_lane* lane, struct khist_spot* spot) {
+KHIST_OUTLINE void khist_unwind(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
+                                struct khist_lane* lane, struct khist_spot* spot) {
     spot->frame = khist_number(env, &probe->frame);
     spot->func = khist_number(env, &probe->func);
     spot->thread_tag = spot->tag;
@@ -71,8 +72,8 @@ KHIST_INLINE void khist_unwind(struct khist_env* env, const struct khist_probe* 
 }
 
 // Makes the spot that of a new innermost call. False if there is no room for one.
-KHIST_INLINE bool khist_push(struct khist_env* env, const struct khist_probe* probe,
-                             struct khist_spot* spot) {
+KHIST_OUTLINE bool khist_push(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
+                              struct khist_spot* spot) {
     if (probe->max_depth && spot->depth >= probe->max_depth)
         return false;
     if (!spot->depth)
@@ -81,43 +82,40 @@ KHIST_INLINE bool khist_push(struct khist_env* env, const struct khist_probe* pr
     return true;
 }
 
-// Records a start, or with `excused` that the coming end is no loss.
-KHIST_INLINE void khist_begin(struct khist_env* env, const struct khist_probe* probe,
-                              struct khist_lane* lane, struct khist_spot* spot, const __u64* key,
-                              __u64 value, bool excused) {
+// The slot for a new start, or null if there is to be none. An `excused` start says only that the
+// coming end is no loss.
+KHIST_INLINE struct khist_start* khist_make_room(struct khist_env* env,
+                                                 KHIST_FIXED struct khist_probe* probe,
+                                                 struct khist_lane* lane, struct khist_spot* spot,
+                                                 bool excused) {
+    KHIST_REBASE(probe);
     if (probe->repeat == KHIST_NEST) {
         if (!khist_push(env, probe, spot)) {
             khist_add(&lane->dropped, excused ? 0ULL : 1ULL);
-            return;
+            return KHIST_NULL;
         }
     } else if (spot->start && spot->start->state == KHIST_WAITING) {
         // Where every start has its end, an excused start also shows that the last end was lost.
         if (probe->repeat == KHIST_KEEP_FIRST || (excused && !probe->sole_end))
-            return;
+            return KHIST_NULL;
         if (probe->repeat_is_loss)
             khist_add(&lane->unmatched, 1ULL);
+        spot->start->state = KHIST_VACANT;
     }
     struct khist_start* start =
         spot->start ? spot->start : khist_claim_start(env, probe, lane, spot->tag);
-    if (!start)
-        return;
-    if (probe->repeat == KHIST_NEST) {
+    if (start && probe->repeat == KHIST_NEST) {
         start->frame = spot->frame;
         start->func = (__u32)spot->func;
         start->inner_time = 0;
         (spot->outermost ? spot->outermost : start)->depth = (__u32)spot->depth;
     }
-    if (!excused) {
-        khist_copy_key(probe, (__u64*)(start + 1), key);
-        start->value = probe->timed ? khist_now(env) : value;
-    }
-    KHIST_FENCE();
-    start->state = excused ? KHIST_EXCUSED : KHIST_WAITING;
+    return start;
 }
 
 // Takes the call at the spot off its thread's stack, and adds `time` to the one around it.
-KHIST_INLINE void khist_pop(struct khist_env* env, const struct khist_probe* probe,
-                            struct khist_spot* spot, __u64 time) {
+KHIST_OUTLINE void khist_pop(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
+                             struct khist_spot* spot, __u64 time) {
     if (spot->depth <= 1 || !spot->outermost)
         return;
     khist_seek(env, probe, spot, spot->depth - 1);
@@ -127,9 +125,10 @@ KHIST_INLINE void khist_pop(struct khist_env* env, const struct khist_probe* pro
 }
 
 // Ends the start at the spot. True if that yields a sample, whose key so far is then in `key`.
-KHIST_INLINE bool khist_finish(struct khist_env* env, const struct khist_probe* probe,
+KHIST_INLINE bool khist_finish(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
                                struct khist_lane* lane, struct khist_spot* spot, __u64 verdict,
-                               __u64 now, __u64* key, struct khist_sample* sample) {
+                               __u64* key, struct khist_sample* sample) {
+    KHIST_REBASE(probe);
     struct khist_start* start = spot->start;
     if (!start || (probe->repeat == KHIST_NEST && !khist_same_call(spot))) {
         if (verdict == KHIST_ACCEPTED)
@@ -143,6 +142,7 @@ KHIST_INLINE bool khist_finish(struct khist_env* env, const struct khist_probe* 
             start->state = KHIST_PASSED;
         return false;
     }
+    const __u64 now = probe->timed && started ? khist_now(env) : 0;
     KHIST_FENCE();
     const __u64 began = start->value;
     const __u64 inner_time = probe->repeat == KHIST_NEST ? start->inner_time : 0;

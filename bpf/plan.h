@@ -9,7 +9,7 @@ enum {
     KHIST_MAX_GLOBS = 8,
     KHIST_MAX_GLOB_LENGTH = 63,
     KHIST_MAX_KEY_PARTS = 8,
-    KHIST_MAX_KEY_WORDS = 32,
+    KHIST_MAX_KEY_WORDS = 24, // A key lies on the 512-byte BPF stack.
     KHIST_MAX_MATCH_PARTS = 4,
     KHIST_MAX_HOPS = 3,
     KHIST_MAX_TEXT_BYTES = 4096,

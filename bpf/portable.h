@@ -7,11 +7,19 @@
 
 #ifdef __cplusplus
 #define KHIST_ASSERT_SIZE(type, size) static_assert(sizeof(type) == (size))
+#define KHIST_FIXED const
+#define KHIST_OUTLINE static inline
 #define KHIST_NULL nullptr
 #define KHIST_OPAQUE(variable) ((void)0)
 #define KHIST_ROLLED
 #else
 #include <stdbool.h>
+// For the plan. Without volatile, clang would load its fields early and keep them on the stack,
+// on every path, for the sake of code that the verifier then removes.
+#define KHIST_FIXED const volatile
+// For code off the common path. Inlined, it would take more than the 512 bytes of stack that a
+// program has; on the common path a call costs too much where returns are hardened.
+#define KHIST_OUTLINE static __attribute__((noinline))
 #define KHIST_NULL ((void*)0)
 #define KHIST_ROLLED _Pragma("clang loop unroll(disable)")
 #define KHIST_ASSERT_SIZE(type, size) _Static_assert(sizeof(type) == (size), #type)
@@ -19,6 +27,10 @@
 // verifier cannot ("unbounded memory access"), or tests a copy of the register that it then uses.
 #define KHIST_OPAQUE(variable) asm volatile("" : "+r"(variable))
 #endif
+
+// Makes clang add field offsets to this pointer where they are used. Otherwise it works out each
+// address before a loop and keeps it on the stack ("BPF stack limit of 512 bytes is exceeded").
+#define KHIST_REBASE(pointer) KHIST_OPAQUE(pointer)
 
 // Counts `index` from 0 to `count`, which is at most `limit`. The verifier follows each round with
 // known values, so unrolling would only make the program larger.

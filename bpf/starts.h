@@ -7,15 +7,17 @@
 
 enum { KHIST_START_TRIES = 24 };
 
-KHIST_INLINE struct khist_start*
-khist_start_slot(struct khist_env* env, const struct khist_probe* probe, __u64 tag, __u64 attempt) {
+KHIST_INLINE struct khist_start* khist_start_slot(struct khist_env* env,
+                                                  KHIST_FIXED struct khist_probe* probe, __u64 tag,
+                                                  __u64 attempt) {
+    KHIST_REBASE(probe);
     const __u64 index = tag + attempt * (tag >> 32 | 1);
     return (struct khist_start*)khist_entry(env, KHIST_STARTS,
                                             (__u32)index & probe->sizes.start_mask);
 }
 
-KHIST_INLINE struct khist_start* khist_find_start(struct khist_env* env,
-                                                  const struct khist_probe* probe, __u64 tag) {
+KHIST_INLINE struct khist_start*
+khist_find_start(struct khist_env* env, KHIST_FIXED struct khist_probe* probe, __u64 tag) {
     KHIST_LOOP (i, KHIST_START_TRIES, KHIST_START_TRIES) {
         struct khist_start* slot = khist_start_slot(env, probe, tag, i);
         if (!slot || slot->tag == tag)
@@ -28,7 +30,7 @@ KHIST_INLINE struct khist_start* khist_find_start(struct khist_env* env,
 
 // Gives the slot of the start `tag` to `next_tag`, or frees it for 0. False if another CPU did so
 // first, in which case nothing that was read from the slot can be trusted.
-KHIST_INLINE bool khist_hand_over(struct khist_env* env, const struct khist_probe* probe,
+KHIST_INLINE bool khist_hand_over(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
                                   struct khist_start* slot, __u64 tag, __u64 next_tag) {
     slot->state = KHIST_VACANT;
     if (khist_swap_if(&slot->tag, tag, next_tag) != tag)
@@ -41,7 +43,7 @@ KHIST_INLINE bool khist_hand_over(struct khist_env* env, const struct khist_prob
 
 // A slot for a start that is not in the table.
 KHIST_INLINE struct khist_start* khist_claim_start(struct khist_env* env,
-                                                   const struct khist_probe* probe,
+                                                   KHIST_FIXED struct khist_probe* probe,
                                                    struct khist_lane* lane, __u64 tag) {
     struct khist_start* home = khist_start_slot(env, probe, tag, 0);
     if (!home)

@@ -1,0 +1,64 @@
+// The kernel side's data. User space makes the maps, in their real sizes, and shares them among
+// the programs of a run.
+#pragma once
+
+#include <linux/bpf.h>
+
+#include <bpf/bpf_helpers.h>
+
+#include "../config.h"
+#include "../env.h"
+
+#define KHIST_ARRAY(name)                                                                          \
+    struct {                                                                                       \
+        __uint(type, BPF_MAP_TYPE_ARRAY);                                                          \
+        __uint(key_size, 4);                                                                       \
+        __uint(value_size, 8);                                                                     \
+        __uint(max_entries, 1);                                                                    \
+    } name SEC(".maps") // NOLINT(bugprone-macro-parentheses)
+
+KHIST_ARRAY(khist_lanes);
+KHIST_ARRAY(khist_control);
+KHIST_ARRAY(khist_cells);
+KHIST_ARRAY(khist_hints);
+KHIST_ARRAY(khist_starts);
+KHIST_ARRAY(khist_family); // A bit for each tgid: the command and its descendants.
+KHIST_ARRAY(khist_scratch);
+KHIST_ARRAY(khist_seen); // Stacks that user space has been sent.
+
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+    __uint(max_entries, 4096);
+} khist_notices SEC(".maps");
+
+const volatile struct khist_config settings;
+
+// Hiding the address keeps it in a register. Otherwise clang loads it anew for each field.
+KHIST_INLINE KHIST_FIXED struct khist_config* khist_config(void) {
+    KHIST_FIXED struct khist_config* config = &settings;
+    KHIST_REBASE(config);
+    return config;
+}
+
+KHIST_INLINE KHIST_FIXED struct khist_kernel* khist_kernel(void) {
+    return &khist_config()->kernel;
+}
+
+KHIST_INLINE void* khist_lookup(void* map, __u32 index) {
+    return bpf_map_lookup_elem(map, &index);
+}
+
+KHIST_INLINE void* khist_entry(struct khist_env* env, enum khist_table table, __u32 index) {
+    switch (table) {
+    case KHIST_LANES:
+        return khist_lookup(&khist_lanes, index);
+    case KHIST_CELLS:
+        return khist_lookup(&khist_cells, index);
+    case KHIST_HINTS:
+        return khist_lookup(&khist_hints, index);
+    case KHIST_STARTS:
+        return khist_lookup(&khist_starts, index);
+    default:
+        return khist_lookup(&khist_control, index);
+    }
+}

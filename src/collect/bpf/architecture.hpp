@@ -1,0 +1,58 @@
+// Where each architecture keeps what khist reads.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace khist {
+
+struct Architecture {
+    std::string_view syscall_prefix; ///< Of the functions that syscalls enter through.
+    // Members of the kernel's struct pt_regs.
+    std::string_view syscall_number;
+    std::array<std::string_view, 6> syscall_arguments;
+    // Members of struct task_struct.
+    std::string_view compat_flags;
+    uint32_t compat_mask;           ///< Set during a 32-bit call.
+    std::string_view preempt_count; ///< Empty where it is a per-CPU variable.
+    // Offsets in the registers that a probe gets. These are part of the kernel's ABI.
+    std::array<uint32_t, 6> arguments;
+    uint32_t result, stack_pointer;
+    uint32_t link_register; ///< 0 where a call pushes its return address.
+};
+
+#if defined(__x86_64__)
+inline constexpr Architecture architecture{
+    .syscall_prefix = "__x64_sys_",
+    .syscall_number = "orig_ax",
+    .syscall_arguments = {"di", "si", "dx", "r10", "r8", "r9"},
+    .compat_flags = "thread_info.status",
+    .compat_mask = 0x2, // TS_COMPAT
+    .preempt_count = "",
+    .arguments = {112, 104, 96, 88, 72, 64},
+    .result = 80,
+    .stack_pointer = 152,
+    .link_register = 0,
+};
+#elif defined(__aarch64__)
+inline constexpr Architecture architecture{
+    .syscall_prefix = "__arm64_sys_",
+    .syscall_number = "syscallno",
+    .syscall_arguments = {"orig_x0", "regs[1]", "regs[2]", "regs[3]", "regs[4]", "regs[5]"},
+    .compat_flags = "thread_info.flags",
+    .compat_mask = 1 << 22, // TIF_32BIT
+    .preempt_count = "thread_info.preempt.count",
+    .arguments = {0, 8, 16, 24, 32, 40},
+    .result = 0,
+    .stack_pointer = 248,
+    .link_register = 240,
+};
+#else
+#error "The BPF backend knows x86-64 and arm64"
+#endif
+
+/// How far a return moves the stack pointer from where it was at the function's entry.
+inline constexpr uint32_t return_address_size = architecture.link_register == 0 ? 8 : 0;
+
+} // namespace khist

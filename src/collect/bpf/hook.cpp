@@ -1,0 +1,128 @@
+#include "collect/bpf/hook.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "sys/error.hpp"
+#include "sys/machine.hpp"
+#include "sys/text.hpp"
+
+namespace khist {
+namespace {
+
+using Kind = Event::Kind;
+
+/// Each function needs a program of its own.
+constexpr size_t most_fentry_functions = 16;
+
+bool is_syscall(const Event& event) {
+    return event.kind == Kind::syscall_entry || event.kind == Kind::syscall_exit;
+}
+
+bool is_kernel_function(const Event& event) {
+    return event.kind == Kind::kfunc_entry || event.kind == Kind::kfunc_exit;
+}
+
+bool is_one_of(const std::string& name, std::string_view names) {
+    const auto list = split(names, " ");
+    return std::find(list.begin(), list.end(), name) != list.end();
+}
+
+/// Why fentry cannot give what the classic hook gives, whatever the kernel does.
+std::string fentry_objection(const Probe& probe) {
+    const Event& event = probe.event;
+    if (is_kernel_function(event))
+        return event.sites.size() > most_fentry_functions
+                   ? fmt::format("it takes at most {} functions", most_fentry_functions)
+                   : "";
+    if (!is_syscall(event) || event.sites.size() != 1)
+        return "it serves single syscalls and kernel functions";
+    if (event.name.starts_with("syscalls:sys_exit_"))
+        return "a syscall's function does not see every exit that the tracepoint sees";
+    if (is_one_of(event.sites[0].name, "rt_sigreturn time gettimeofday getcpu"))
+        return "this syscall's function is not called exactly when its tracepoint fires";
+    return {};
+}
+
+/// Why fentry might count less than another hook here.
+std::string fentry_doubt(const Probe& probe) {
+    if (probe.event.kind == Kind::syscall_exit && probe.role == Probe::Role::count)
+        return "it does not see calls that were under way, or that seccomp denied";
+    const auto preempts = kernel_preempts();
+    if (preempts.value_or(true))
+        return fmt::format("it skips events under kernel preemption, which {}",
+                           preempts ? "is on" : "may be on");
+    return {};
+}
+
+/// The raw hook runs for every syscall, so it pays only for those that can be a large share of all.
+std::string raw_doubt(const Probe& probe) {
+    const Event& event = probe.event;
+    if (!is_syscall(event) || event.sites.size() != 1 ||
+        is_one_of(event.sites[0].name, "read write pread64 pwrite64 readv writev sendto recvfrom "
+                                       "sendmsg recvmsg sendmmsg recvmmsg"))
+        return {};
+    return "it would add to the cost of every other syscall";
+}
+
+std::string first_objection(const Plan& plan, std::string (*object)(const Probe&)) {
+    for (const Probe& probe : plan.probes)
+        if (std::string objection = object(probe); !objection.empty())
+            return objection;
+    return {};
+}
+
+} // namespace
+
+std::string hook_name(Hook hook) {
+    constexpr std::array names{"fentry", "raw", "classic", "kprobe", "uprobe", "usdt", "timer"};
+    return names.at(static_cast<size_t>(hook));
+}
+
+bool counts_misses(Hook hook) {
+    if (hook == Hook::classic)
+        return kernel_is_at_least(6, 7);
+    if (hook == Hook::raw)
+        return kernel_is_at_least(6, 1);
+    return hook != Hook::kprobe && hook != Hook::timer;
+}
+
+Hook hook_for(const Event& event, Hook chosen) {
+    switch (event.kind) {
+    case Kind::uprobe_entry:
+    case Kind::uprobe_exit:
+        return Hook::uprobe;
+    case Kind::usdt:
+        return Hook::usdt;
+    case Kind::profile:
+        return Hook::timer;
+    default:
+        return is_kernel_function(event) && chosen == Hook::classic ? Hook::kprobe : chosen;
+    }
+}
+
+std::vector<HookChoice> hook_choices(const Plan& plan) {
+    const bool has_choice =
+        std::any_of(plan.probes.begin(), plan.probes.end(), [](const Probe& probe) {
+            return hook_for(probe.event, Hook::raw) == Hook::raw;
+        });
+    if (!has_choice && plan.attach != Attach::automatic)
+        reject(fmt::format("{} has only one hook", plan.subject.source), "drop --attach");
+    if (!has_choice || plan.attach == Attach::classic)
+        return {{Hook::classic}};
+    const bool functions = is_kernel_function(plan.probes.front().event);
+    HookChoice fentry{Hook::fentry, first_objection(plan, fentry_objection)};
+    if (plan.attach == Attach::fentry)
+        return {fentry};
+    if (plan.attach == Attach::raw)
+        return {{Hook::raw, functions ? "it serves tracepoints" : ""}};
+    if (fentry.objection.empty())
+        fentry.objection = first_objection(plan, fentry_doubt);
+    if (functions)
+        return {fentry, {Hook::classic}};
+    return {fentry, {Hook::raw, first_objection(plan, raw_doubt)}, {Hook::classic}};
+}
+
+} // namespace khist

@@ -1,0 +1,102 @@
+#include "collect/bpf/live_names.hpp"
+
+#include "collect/bpf/maps.hpp"
+#include "event/block.hpp"
+#include "sys/cgroups.hpp"
+#include "sys/file.hpp"
+#include "sys/text.hpp"
+#include "sys/users.hpp"
+
+namespace khist {
+namespace {
+
+constexpr size_t most_remembered_stacks = 100'000;
+
+std::optional<std::string> look_up(const std::unordered_map<uint64_t, std::string>& names,
+                                   uint64_t number) {
+    const auto found = names.find(number);
+    return found == names.end() ? std::nullopt : std::optional(found->second);
+}
+
+} // namespace
+
+LiveNames::LiveNames(const Plan& plan) {
+    if (has_key(plan, Operand::Origin::user_stack))
+        user_symbols_ = follow_user_symbols(plan.scope.pids);
+    if (has_key(plan, Operand::Origin::cgroup))
+        cgroups_ = cgroup_paths(); // Some may be gone by the time of the report.
+    for (const KeyPart& part : plan.keys) {
+        const Field::Display display = part.operand.field.display;
+        if (display == Field::Display::kernel_stack || display == Field::Display::kernel_symbol)
+            kernel_symbols(); // The addresses are hidden once khist has given up its privileges.
+    }
+}
+
+const KernelSymbols& LiveNames::kernel_symbols() {
+    if (!kernel_symbols_)
+        kernel_symbols_.emplace(read_file("/proc/kallsyms").value_or(""));
+    return *kernel_symbols_;
+}
+
+std::optional<std::string> LiveNames::cgroup(uint64_t id) {
+    constexpr size_t most_remembered = 100'000;
+    if (!cgroups_.contains(id) && !std::exchange(cgroups_are_fresh_, true)) {
+        if (cgroups_.size() > most_remembered)
+            cgroups_.clear();
+        cgroups_.merge(cgroup_paths());
+    }
+    return look_up(cgroups_, id).value_or("[cgroup " + std::to_string(id) + "]");
+}
+
+std::optional<std::string> LiveNames::name(Field::Display display, uint64_t number) {
+    switch (display) {
+    case Field::Display::disk:
+        return disk_name(number);
+    case Field::Display::kernel_symbol:
+        return kernel_symbols().name(number);
+    case Field::Display::cgroup:
+        return cgroup(number);
+    case Field::Display::user:
+        if (!users_.contains(number))
+            users_[number] = user_name(static_cast<uint32_t>(number));
+        return users_[number];
+    case Field::Display::kernel_stack:
+    case Field::Display::user_stack:
+        return look_up(stacks_.contains(number) ? stacks_ : older_stacks_, number);
+    default:
+        return std::nullopt;
+    }
+}
+
+std::vector<int> LiveNames::descriptors() const {
+    return user_symbols_ ? user_symbols_->descriptors() : std::vector<int>{};
+}
+
+void LiveNames::follow_processes() {
+    if (user_symbols_)
+        user_symbols_->update();
+}
+
+void LiveNames::add_stack(const khist_stack_notice& stack, size_t frames) {
+    const khist_notice& notice = stack.notice;
+    if (stacks_.contains(notice.value))
+        return;
+    std::vector<uint64_t> addresses(stack.frames, stack.frames + frames);
+    if (stack.caller != 0 && frames > 0 && (frames == 1 || addresses[1] != stack.caller))
+        addresses.insert(addresses.begin() + 1, stack.caller);
+    std::string name = stack.is_user != 0
+                           ? user_symbols_->name_stack(static_cast<uint32_t>(notice.task),
+                                                       Nanoseconds(notice.time), addresses)
+                           : kernel_symbols().name_stack(addresses);
+    stacks_[notice.value] = name.empty() ? "[no stack]" : std::move(name);
+}
+
+bool LiveNames::age() {
+    cgroups_are_fresh_ = false;
+    if (stacks_.size() < most_remembered_stacks)
+        return false;
+    older_stacks_ = std::exchange(stacks_, {});
+    return true;
+}
+
+} // namespace khist

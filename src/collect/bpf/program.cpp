@@ -1,0 +1,110 @@
+#include "collect/bpf/program.hpp"
+
+#include <bpf/bpf.h>
+#include <unistd.h>
+
+#include <cstring>
+
+#include "khist.skel.h"
+#include "sys/error.hpp"
+#include "sys/machine.hpp"
+
+namespace khist {
+namespace {
+
+using Skeleton = std::unique_ptr<khist_bpf, void (*)(khist_bpf*)>;
+
+int print_libbpf(libbpf_print_level level, const char* format, va_list arguments) {
+    return level == LIBBPF_DEBUG ? 0 : vfprintf(stderr, format, arguments);
+}
+
+/// With no program to be loaded yet.
+Skeleton open_skeleton(const SharedMaps& maps, const khist_config& config) {
+    libbpf_set_print(secure_getenv("KHIST_VERIFIER_LOG") != nullptr ? print_libbpf : nullptr);
+    Skeleton skeleton(khist_bpf__open(), khist_bpf__destroy);
+    if (!skeleton)
+        fail_system(errno, "cannot open khist's BPF program");
+    std::memcpy(&skeleton->rodata->settings, &config, sizeof config);
+    bpf_program* program = nullptr;
+    bpf_object__for_each_program(program, skeleton->obj) bpf_program__set_autoload(program, false);
+    bpf_map* map = nullptr;
+    bpf_object__for_each_map(map, skeleton->obj) {
+        const auto shared = maps.find(bpf_map__name(map));
+        if (shared && bpf_map__reuse_fd(map, *shared) != 0)
+            fail_system(errno, "cannot share khist's counters");
+    }
+    return skeleton;
+}
+
+[[noreturn]] void fail_load(int code) {
+    if (code == EPERM)
+        fail("the kernel does not permit it", "that takes root, or CAP_BPF and CAP_PERFMON");
+    if (code == E2BIG)
+        fail("the request is too complex for the kernel's verifier", "shorten the filter");
+    fail("the kernel's verifier turned the program down",
+         "khist needs Linux 5.15 or later (5.18 on arm64)");
+}
+
+void load_skeleton(khist_bpf& skeleton) {
+    if (const int result = khist_bpf__load(&skeleton); result != 0)
+        fail_load(-result);
+}
+
+} // namespace
+
+Program::Program(const ProgramSpec& spec, const SharedMaps& maps, const Scope& scope,
+                 bool follows_command)
+    : skeleton_(open_skeleton(maps, *spec.config)) {
+    const auto& programs = skeleton_->progs;
+    prepare_program(*programs.khist, spec);
+    bpf_program__set_autoload(programs.khist, true);
+    bpf_program__set_autoload(programs.khist_fork, follows_command);
+    bpf_program__set_autoload(programs.khist_exec, follows_command);
+    for (bpf_map* map :
+         {skeleton_->maps.__bpf_usdt_specs, skeleton_->maps.__bpf_usdt_ip_to_spec_id})
+        bpf_map__set_autocreate(map, spec.hook == Hook::usdt);
+    load_skeleton(*skeleton_);
+    attach_program(*programs.khist, spec, scope, links_);
+    if (follows_command) {
+        attach_typed(*programs.khist_fork, links_);
+        attach_typed(*programs.khist_exec, links_);
+    }
+}
+
+uint64_t Program::misses() const {
+    bpf_prog_info info{};
+    __u32 size = sizeof info;
+    if (bpf_obj_get_info_by_fd(bpf_program__fd(skeleton_->progs.khist), &info, &size) != 0)
+        fail_system(errno, "cannot ask the kernel how many events it skipped");
+    return info.recursion_misses;
+}
+
+Identity find_identity(const SharedMaps& maps, LazyTypes& types) {
+    const auto inode = child_pid_namespace();
+    if (!inode)
+        return {.tgid = static_cast<uint32_t>(getpid())};
+    const auto config = std::make_unique<khist_config>();
+    config->probe.value = fetch_member({.source = KHIST_FROM_TASK},
+                                       types->require("task_struct", "thread_pid->level"));
+    const Skeleton skeleton = open_skeleton(maps, *config);
+    bpf_program__set_autoload(skeleton->progs.khist_identify, true);
+    load_skeleton(*skeleton);
+    bpf_test_run_opts run{.sz = sizeof run};
+    if (bpf_prog_test_run_opts(bpf_program__fd(skeleton->progs.khist_identify), &run) != 0)
+        fail_system(errno, "cannot find khist's pid outside its namespace");
+    return {run.retval % (1U << KHIST_LEVEL_SHIFT), run.retval >> KHIST_LEVEL_SHIFT, *inode};
+}
+
+void check_fentry(uint32_t target) {
+    const std::array<bpf_insn, 2> empty{
+        {{.code = BPF_ALU64 | BPF_MOV}, {.code = BPF_JMP | BPF_EXIT}}};
+    bpf_prog_load_opts options{
+        .sz = sizeof options, .expected_attach_type = BPF_TRACE_FENTRY, .attach_btf_id = target};
+    const Descriptor program(
+        bpf_prog_load(BPF_PROG_TYPE_TRACING, "khist", "GPL", empty.data(), empty.size(), &options));
+    if (!program)
+        fail(errno == EPERM ? "the kernel does not permit it"
+                            : "the kernel cannot hook this function so");
+}
+
+} // namespace khist

@@ -1,0 +1,1 @@
+khist_module(collect/choose khist_collect_bpf khist_collect_perf)
