@@ -1,0 +1,132 @@
+// khist SOURCE VALUE, and khist latency.
+#include <fmt/core.h>
+
+#include "cli/commands.hpp"
+#include "cli/run_loop.hpp"
+#include "collect/live.hpp"
+#include "collect/replay/replay.hpp"
+#include "event/live_catalog.hpp"
+#include "flight/recorder.hpp"
+#include "hist/fail_if.hpp"
+#include "sys/error.hpp"
+
+namespace khist {
+namespace {
+
+/// Moves the operands into the request, and returns SECONDS unless that is 0 or absent.
+std::optional<Nanoseconds> read_operands(Settings& settings) {
+    std::vector<std::string>& operands = settings.operands;
+    Request& request = settings.request;
+    const auto length = operands.size() > 1 ? parse_seconds(operands.back()) : std::nullopt;
+    if (length)
+        operands.pop_back();
+    if (operands.empty())
+        reject(request.durations ? "latency needs WHAT, or START and END"
+                                 : "SOURCE and VALUE are missing",
+               request.durations ? "try: khist latency runq 5, or khist latency --help"
+                                 : "try: khist syscalls:sys_enter_read count 5, or khist --help");
+    if (operands.size() > 2 ||
+        (operands.size() == 2 && operands[1].find_first_of("-.0123456789") == 0))
+        reject(fmt::format("\"{}\" is not a number of seconds", operands.back()),
+               "give 0 or more, and put -- before a command");
+    request.source = operands[0];
+    if (operands.size() == 2)
+        (request.durations ? request.end : request.value) = operands[1];
+    return length == Nanoseconds{0} ? std::nullopt : length;
+}
+
+void check_combinations(const Settings& settings) {
+    const Request& request = settings.request;
+    const auto forbid = [](bool both, const char* cause, const char* remedy) {
+        if (both)
+            reject(cause, remedy);
+    };
+    const bool replays = settings.input.has_value();
+    forbid(settings.cumulative && !settings.interval, "--cumulative goes with --interval",
+           "add -i SECONDS");
+    forbid(settings.save && !request.break_at, "--save goes with --break-at",
+           "say which value to save at");
+    forbid(!settings.record.empty() && !settings.save, "--record goes with --save",
+           "add --save FILE");
+    forbid(replays && !request.command.empty(), "a recording cannot run a command",
+           "drop --input or the command");
+    forbid(replays && request.break_at, "--break-at watches the live kernel",
+           "use khist explain on a recording");
+    forbid(replays &&
+               (request.backend != Backend::automatic || request.attach != Attach::automatic),
+           "a recording needs no backend and no hook", "drop --backend and --attach");
+}
+
+void describe_method(const Method& method) {
+    note(fmt::format("backend {}{}{}", method.backend, method.attach.empty() ? "" : ", hook ",
+                     method.attach));
+    for (const std::string& reason : method.passed_over)
+        note("passed over " + reason);
+}
+
+/// Ends the run, and with a flight recorder saves and explains the outlier.
+void conclude(RunLoop& loop, const Collector& collector, FlightRecorder* recorder,
+              const Output& output) {
+    const auto freeze = [&] {
+        if (const auto outlier = collector.outlier(); outlier && recorder != nullptr)
+            recorder->freeze(*outlier);
+        return collector.outlier().has_value();
+    };
+    const bool frozen = freeze();
+    loop.write_last_report();
+    if (recorder == nullptr)
+        return;
+    // The outlier may have come just as the run ended.
+    if (frozen || freeze())
+        std::fputs(('\n' + recorder->save()).c_str(), output.reserves_stdout() ? stderr : stdout);
+    else
+        note("no value reached --break-at, so nothing was saved");
+    std::fflush(stdout);
+}
+
+} // namespace
+
+int run_histogram(const Settings& given) {
+    Settings settings = given;
+    Request& request = settings.request;
+    const auto length = read_operands(settings);
+    check_combinations(settings);
+    Scope& scope = request.scope;
+    scope.command = !request.command.empty() && !settings.system_wide && scope.pids.empty() &&
+                    scope.tids.empty();
+    settings.output.intervals = settings.interval.has_value();
+
+    const auto replay = settings.input ? open_replay(*settings.input) : nullptr;
+    const Plan plan = make_plan(request, replay ? *replay : *open_live_catalog(scope.first_task()));
+    const auto fail_if =
+        settings.fail_if ? std::optional(FailIf(*settings.fail_if, plan.subject)) : std::nullopt;
+    const auto output = make_output(settings.output, plan.subject);
+
+    Signals signals;
+    const auto child = request.command.empty()
+                           ? nullptr
+                           : std::make_unique<Child>(request.command, output->reserves_stdout());
+    if (!replay)
+        remove_dead_instances();
+    auto collector =
+        replay ? replay->open_collector(plan) : open_live_collector(plan, child ? child->pid() : 0);
+    auto recorder = settings.save
+                        ? start_flight_recorder(plan.subject, *settings.save, settings.record)
+                        : nullptr;
+    if (settings.verbose)
+        describe_method(collector->method());
+
+    RunLoop loop(settings, plan.subject, *collector, *output, signals, child.get());
+    loop.count(length);
+    conclude(loop, *collector, recorder.get(), *output);
+    // Detaching can be slow, so it follows the report; but the command must not be left traced.
+    recorder.reset();
+    collector.reset();
+    const int status = child ? child->wait(signals) : 0;
+    const auto holds = fail_if ? fail_if->check(loop.whole()) : std::nullopt;
+    if (holds)
+        note(*holds);
+    return holds ? static_cast<int>(Status::condition) : status;
+}
+
+} // namespace khist
