@@ -1,3 +1,4 @@
+#ifdef KHIST_RECORDINGS
 #include <doctest/doctest.h>
 #include <unistd.h>
 
@@ -14,6 +15,7 @@ std::map<std::string, size_t> count_records(Recording& recording) {
     std::vector<const Event*> events;
     for (const std::string& name : recording.event_names())
         events.push_back(recording.find_event(name));
+    recording.keep_quiet();
     recording.select(events);
     std::map<std::string, size_t> counts;
     Nanoseconds latest{0};
@@ -63,3 +65,4 @@ TEST_CASE("the sample traces have the records that their publishers' tools find"
                   ->kallsyms()
                   .find(" schedule\n") != std::string::npos);
 }
+#endif
