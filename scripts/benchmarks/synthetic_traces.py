@@ -175,7 +175,7 @@ class Machine:
                 + b"header_page\0" + self.sized("Q", page)
                 + b"header_event\0" + self.sized("Q", "# compressed entry header\n")
                 + self.pack("II", 0, len(FIELDS)) + groups + self.pack("II", 0, 0)
-                + self.sized("Q", names) + self.pack("I", CPUS) + b"flyrecord\0")
+                + self.sized("Q", names) + self.pack("I", CPUS) + b"options  \0\0\0flyrecord\0")
 
 
 def write_dat(path: Path, size: int, machine: Machine | None = None) -> int:
