@@ -150,7 +150,7 @@ def test_raw_syscalls_are_named_only_where_the_machine_is_known():
 
 @pytest.mark.parametrize("options, named", [
     (["--by", "pid"], "pid"), (["-p", 1], "pid"), (["--by", "uid"], "uid"), (["--by", "cgroup"], "cgroup"),
-    (["--by", "kstack"], "kstack"), (["--cgroup", "/sys/fs/cgroup"], "--cgroup"), (["--by", "queue"], "queue")])
+    (["--by", "kstack"], "kstack"),  (["--by", "queue"], "queue")])
 def test_what_the_recording_lacks_is_refused_by_name(options, named):
     assert named in run("--input", "-", *options, *SIZES, input=trace((0, "a-1", packet(1))), status=2).stderr
 

@@ -40,7 +40,8 @@ public:
                 std::exchange(step_, Recording::Step::pause) != Recording::Step::record;
             if (has_paused || unpolled >= records_between_polls) {
                 unpolled = 0;
-                if (is_interrupted(descriptors))
+                was_interrupted_ = is_interrupted(descriptors);
+                if (was_interrupted_)
                     return Wake::interrupted;
             }
             step_ = recording_.advance();
@@ -48,7 +49,10 @@ public:
         return run_clock(recording_.coverage().last, deadline, false) ? Wake::end : Wake::deadline;
     }
 
-    Tally take(bool /*last*/) override {
+    Tally take(bool last) override {
+        if (const auto share = recording_.progress(); last && was_interrupted_ && share)
+            note("stopped after about " + std::to_string(static_cast<int>(*share * 100)) + "% of " +
+                 recording_.facts().path);
         const ReadSoFar& coverage = recording_.coverage();
         Tally tally;
         if (recording_.facts().timed) {
@@ -107,6 +111,7 @@ private:
     Recording& recording_;
     Counter counter_;
     Recording::Step step_ = Recording::Step::pause; ///< A record here is yet to be counted.
+    bool was_interrupted_ = false;
     std::optional<Nanoseconds> origin_;
     Nanoseconds clock_{0}, taken_{0};
     uint64_t lost_ = 0, uncounted_gaps_ = 0;
