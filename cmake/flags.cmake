@@ -3,6 +3,9 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wconversion -Werror -Wno-missing-field-initializers)
+# g++ 12 finds an overlap in std::string's own code. What it takes for uninitialised depends on
+# what it inlined, which differs between architectures and must not stop a user's build.
+add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict;-Wno-error=maybe-uninitialized>")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT KHIST_SANITIZE)
     set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

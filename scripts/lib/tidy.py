@@ -18,9 +18,6 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 # Findings outside the main file are shown only where this matches, so it must cover the sources.
 OWN_FILES = "^" + re.sub(r"[][\\.^$*+?(){}|]", r"\\\g<0>", str(ROOT)) + "/(bpf|scripts|src|tests)/"
-# CMake compiles BPF with custom commands, which its database leaves out.
-BPF_FLAGS = ("-target", "bpf", "-O2", "-g", "-Wall", "-D__TARGET_ARCH_x86", f"-I{ROOT}",
-             f"-idirafter/usr/include/{os.uname().machine}-linux-gnu")
 
 
 @dataclass(frozen=True)
@@ -59,7 +56,9 @@ def main(build: Path, files: list[Path]) -> bool:
         if file in known:
             bundles[known[file]].append(file)
         elif file.name.endswith(".bpf.c"):
-            bundles[Bundle(file.parent, file.name, ".c", BPF_FLAGS)].append(file)
+            # CMake's database leaves out custom commands, so the build lists their flags apart.
+            flags = tuple((build / "bpf_flags.txt").read_text().splitlines())
+            bundles[Bundle(file.parent, file.name, ".c", flags)].append(file)
         else:
             print(f"{file}: no target compiles this file")
             results.append(False)
