@@ -128,18 +128,19 @@ private:
     }
 
     void review() {
+        std::vector<std::string> changes;
         for (auto entry = cpus_.begin(); entry != cpus_.end();) {
             const uint64_t before = entry->second.sentinel.time_running();
             if (entry->second.sentinel.time_running() != before) {
                 ++entry;
                 continue;
             }
-            report_gap(fmt::format("CPU {} went offline", entry->first));
+            changes.push_back(fmt::format("CPU {} went offline", entry->first));
             entry->second.rows.add_counts(retired_);
             entry = cpus_.erase(entry);
         }
         for (const uint32_t cpu : uncovered()) {
-            report_gap(fmt::format("CPU {} came online", cpu));
+            changes.push_back(fmt::format("CPU {} came online", cpu));
             try {
                 cover(cpu);
             } catch (const Error& error) {
@@ -148,12 +149,10 @@ private:
                     note(fmt::format("CPU {} is not being counted: {}", cpu, error.what()));
             }
         }
-    }
-
-    void report_gap(const std::string& cause) {
-        if (!std::exchange(gap_, true))
-            note(cause + ", so the perf counters missed an unknown number of events there; the "
-                         "BPF backend misses none");
+        if (!changes.empty() && !std::exchange(gap_, true))
+            note(join(changes, ", ") +
+                 ", so the perf counters missed an unknown number of events there; the "
+                 "BPF backend misses none");
     }
 
     perf_event_attr what_;

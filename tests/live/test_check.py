@@ -1,0 +1,43 @@
+"""khist check says what then happens."""
+
+import pytest
+
+from harness import run
+
+READS = ("syscalls:sys_enter_read", "count")
+# For some lines of the answer, a run that depends on them and that check does not itself try.
+RUNS = {
+    "tracepoints": ("net:net_dev_queue", "len"),
+    "perf backend": ("--backend", "perf", *READS),
+    "BPF classic hook": ("--backend", "bpf", "--attach", "classic", *READS),
+    "BPF raw hook": ("--backend", "bpf", "--attach", "raw", *READS),
+    "BPF fentry hook": ("--backend", "bpf", "--attach", "fentry", "syscalls:sys_enter_write", "count"),
+    "task keys (BTF)": ("--by", "tid", *READS),
+    "kernel functions": ("kfunc:vfs_write", "arg2"),
+    "user functions": ("uprobe:libc:getpass", "arg0"),
+    "profile": ("profile:7",),
+}
+
+
+def answers(prefix=()):
+    """{line's name: (is it yes, the rest)}"""
+    lines = run("check", prefix=prefix).stdout.split("\n\n")[1].splitlines()
+    return {line[:19].strip(): (line[19:].startswith("yes"), line[24:]) for line in lines}
+
+
+@pytest.mark.parametrize("capabilities", ["+all", "-all,+perfmon", "-all"])
+def test_check_agrees_with_runs(capabilities):
+    run("list", "net:*")  # This mounts tracefs, which the weaker runs could not.
+    prefix = ("setpriv", f"--bounding-set={capabilities}")
+    said = answers(prefix)
+    for name, request in RUNS.items():
+        done = run(*request, "0.01", prefix=prefix, status=None)
+        assert said[name][0] == (done.returncode == 0), (name, said[name], done.stderr)
+    for name, (allowed, reason) in said.items():
+        assert allowed or "; " in reason, f"{name} has no remedy: {reason}"
+    assert said["BPF classic hook"][0] == (capabilities == "+all")
+
+
+@pytest.mark.host
+def test_check_takes_no_operand():
+    assert "no arguments" in run("check", "net:net_dev_xmit", status=2).stderr

@@ -1,0 +1,5 @@
+find_package(Threads REQUIRED)
+add_executable(seeker seeker.c)
+target_compile_options(seeker PRIVATE -fno-sanitize=all)
+target_link_options(seeker PRIVATE -fno-sanitize=all)
+target_link_libraries(seeker PRIVATE Threads::Threads)
