@@ -21,9 +21,15 @@ function(use_system_libperf)
     add_custom_command(OUTPUT "${renamed}" DEPENDS "${LIBPERF_ARCHIVE}" VERBATIM
         COMMAND "${CMAKE_OBJCOPY}" --redefine-sym syscall=khist_perf_event_open
                 "${LIBPERF_ARCHIVE}" "${renamed}")
-    add_library(khist_libperf INTERFACE "${renamed}")
+    # It is installed without the library that it polls with. khist never polls through it.
+    set(no_polling "${CMAKE_CURRENT_BINARY_DIR}/no_polling.c")
+    set(functions add exit filter grow init poll)
+    list(TRANSFORM functions REPLACE ".+" "__attribute__((weak)) void fdarray__\\0(void) {}\n")
+    string(JOIN "" code ${functions})
+    file(CONFIGURE OUTPUT "${no_polling}" CONTENT "${code}")
+    add_library(khist_libperf STATIC "${no_polling}" "${renamed}")
     target_include_directories(khist_libperf SYSTEM INTERFACE "${LIBPERF_INCLUDE}")
-    target_link_libraries(khist_libperf INTERFACE "${renamed}")
+    target_link_libraries(khist_libperf INTERFACE "${renamed}" "$<TARGET_FILE:khist_libperf>")
 endfunction()
 
 # Sets `tools` to the unpacked folder. A tree appears there whole or not at all.
