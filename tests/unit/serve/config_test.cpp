@@ -54,6 +54,7 @@ TEST_CASE("a mistake is named, with its line") {
         {runq + "listen = '[::]:1'", "k.toml:4: listen is not a key of a histogram"},
         {"[histogram]\nname = 'a'", "k.toml:1: histogram must be a list of tables"},
         {runq + "by = comm", "k.toml:4: not valid TOML"},
+        {runq + "gr\u00f6\u00dfe = 1", "k.toml:4: not valid TOML"},
         {runq + "name = 'again'", "k.toml:4: not valid TOML"},
         {runq + "source = 'a:b'", "k.toml:4: a histogram takes source or latency"},
         {runq + "comm = ['a', 'b']", "k.toml:4: comm must be a string or a number"},
