@@ -4,11 +4,9 @@
 #ifdef KHIST_SERVE
 
 #include <poll.h>
-#include <sys/signalfd.h>
 
 #include <array>
 #include <cerrno>
-#include <csignal>
 #include <cstdio>
 #include <list>
 #include <map>
@@ -21,6 +19,7 @@
 #include "serve/config.hpp"
 #include "serve/http_process.hpp"
 #include "serve/keeper.hpp"
+#include "sys/signals.hpp"
 #include "sys/text.hpp"
 
 namespace khist {
@@ -53,9 +52,7 @@ Request request_of(const ServeConfig& config, const HistogramConfig& histogram,
 }
 
 Plan plan_to_serve(const Request& request) {
-    const auto& pids = request.scope.pids;
-    const auto catalog = open_live_catalog(pids.empty() ? 0 : static_cast<pid_t>(pids.front()));
-    Plan plan = make_plan(request, *catalog);
+    Plan plan = make_plan(request, *open_live_catalog(request.scope.first_task()));
     for (const KeyPart& key : plan.keys)
         if (key.operand.origin == Operand::Origin::user_stack)
             reject("khist serve cannot name user stacks, as it gives up its privileges",
@@ -150,18 +147,6 @@ std::string metrics_page(std::span<const ServedHistogram> served, std::list<Keep
     return prometheus_page(metrics);
 }
 
-Descriptor watch_stop_signals() {
-    sigset_t stops;
-    sigemptyset(&stops);
-    for (const int number : {SIGINT, SIGQUIT, SIGTERM})
-        sigaddset(&stops, number);
-    if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN)
-        sigaddset(&stops, SIGHUP);
-    std::signal(SIGUSR1, SIG_IGN);
-    sigprocmask(SIG_BLOCK, &stops, nullptr);
-    return Descriptor(signalfd(-1, &stops, SFD_CLOEXEC));
-}
-
 std::string histograms_in_words(size_t count) {
     return fmt::format("{} histogram{}", count, count == 1 ? "" : "s");
 }
@@ -184,17 +169,19 @@ int run_serve(const Settings& settings) {
         return 0;
     }
 
-    const Descriptor signals = watch_stop_signals();
+    Signals signals;
     HttpProcess http(listen_on(config.listen), account);
     std::list<Keeper> keepers = begin_counting(config, served, account, settings.verbose);
     if (!settings.output.quiet)
         fmt::print(stderr, "Tracing {}, served at http://{}/metrics\n",
                    histograms_in_words(served.size()), config.listen.text());
     for (;;) {
-        std::array<pollfd, 2> watched{{{signals.get(), POLLIN}, {http.descriptor(), POLLIN}}};
+        std::array<pollfd, 2> watched{
+            {{signals.descriptor(), POLLIN}, {http.descriptor(), POLLIN}}};
         if (poll(watched.data(), watched.size(), -1) < 0 && errno != EINTR)
             fail_system(errno, "cannot wait for scrapes");
-        if (watched[0].revents != 0)
+        const auto signal = watched[0].revents != 0 ? signals.next() : std::nullopt;
+        if (signal && signal->kind == Signals::Received::Kind::end)
             return 0;
         if (watched[1].revents != 0) {
             http.accept_request();

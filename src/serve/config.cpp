@@ -1,7 +1,6 @@
 #include "serve/config.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <memory>
@@ -32,9 +31,15 @@ constexpr size_t most_histograms = 100;
 // Each dot in a key nests a table, and toml++ recurses over those without a limit.
 constexpr long most_dots = 5000;
 
-/// The options that may be written as an array.
-constexpr std::array<std::string_view, 6> list_options{"buckets", "by",  "match",
-                                                       "pid",     "tid", "cpu"};
+// The keys of a histogram. The command line's other options concern output, which serve fixes.
+constexpr std::string_view list_keys = "buckets by match pid tid cpu";
+constexpr std::string_view other_keys = "name source value latency power max linear unit filter "
+                                        "end-filter keep max-keys comm cgroup backend attach";
+
+bool is_one_of(std::string_view keys, const std::string& key) {
+    const std::vector<std::string> names = split(keys, " ");
+    return std::find(names.begin(), names.end(), key) != names.end();
+}
 
 struct Pair {
     std::string key;
@@ -77,7 +82,7 @@ std::vector<std::string> list_texts(const Pair& pair) {
 }
 
 ConfigEntry entry_of(const Pair& pair) {
-    const bool is_list = std::count(list_options.begin(), list_options.end(), pair.key) != 0;
+    const bool is_list = is_one_of(list_keys, pair.key);
     return {pair.key, is_list ? join(list_texts(pair), ",") : scalar_text(pair.key, *pair.value),
             pair.line};
 }
@@ -107,34 +112,34 @@ void read_source(const Pair& pair, HistogramConfig& histogram) {
     histogram.end = events.size() == 2 ? events.back() : "";
 }
 
-/// Says what is missing, or the key that was probably meant to supply it.
-void require_key(const ServeConfig& config, const HistogramConfig& histogram, uint32_t line,
-                 const std::vector<std::string>& keys) {
-    for (const ConfigEntry& option : histogram.options)
-        if (const std::string hint = suggest(option.key, keys, ""); !hint.empty())
-            throw config.at(option.line,
-                            {Status::usage, fmt::format("unknown key \"{}\"", option.key), hint});
-    throw config.at(line, {Status::usage, "this histogram has no " + join(keys, " or "), "add it"});
+void check_key(const std::string& key) {
+    if (is_one_of(list_keys, key) || is_one_of(other_keys, key))
+        return;
+    if (key == "listen" || key == "user")
+        reject(key + " is not a key of a histogram", "move it above the first [[histogram]]");
+    const auto keys = split(fmt::format("{} {}", other_keys, list_keys), " ");
+    reject(fmt::format("unknown key \"{}\"", key),
+           suggest(key, keys, "a histogram takes " + join(keys, ", ")));
 }
 
 HistogramConfig read_histogram(const ServeConfig& config, const toml::table& table) {
     HistogramConfig histogram;
     for (const Pair& pair : in_file_order(table))
         config.on_line(pair.line, [&] {
+            check_key(pair.key);
             if (pair.key == "name")
                 read_name(pair, histogram);
             else if (pair.key == "source" || pair.key == "latency")
                 read_source(pair, histogram);
-            else if (pair.key == "listen" || pair.key == "user")
-                reject(pair.key + " is not a key of a histogram",
-                       "move it above the first [[histogram]]");
             else
                 histogram.options.push_back(entry_of(pair));
         });
-    if (histogram.name.line == 0)
-        require_key(config, histogram, table.source().begin.line, {"name"});
-    if (histogram.source.line == 0)
-        require_key(config, histogram, table.source().begin.line, {"source", "latency"});
+    if (histogram.name.line == 0 || histogram.source.line == 0)
+        throw config.at(table.source().begin.line,
+                        {Status::usage,
+                         histogram.name.line == 0 ? "this histogram has no name"
+                                                  : "this histogram has no source or latency",
+                         "add that key"});
     return histogram;
 }
 

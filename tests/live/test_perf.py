@@ -166,7 +166,7 @@ def test_the_command_gets_no_counter():
     (("sched:sched_stat_runtime", "runtime"), "add up times"),
     (("raw_syscalls:sys_enter", "args[2]"), "array"),
     (("-f", "uid == 0", *READS), "uid"),
-    (("-f", "fd == 0", "syscall:read", "ret"), "syscall:read"),
+    (("-f", "fd == 0", "syscall:read", "ret"), "read fd"),
     (("profile:9",), "profile:9"),
     (("--pid", os.getpid(), "sched:sched_waking", "prio"), "sched:sched_waking"),
     (("-f", "||".join(f"dfd == {-2 * n}" for n in range(1, 20)), "syscalls:sys_enter_openat",

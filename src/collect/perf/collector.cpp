@@ -7,6 +7,7 @@
 #include "collect/perf/refusal.hpp"
 #include "collect/perf/threads.hpp"
 #include "sys/file.hpp"
+#include "sys/machine.hpp"
 
 namespace khist {
 namespace {
@@ -54,8 +55,8 @@ void refuse_other_scopes(const Plan& plan) {
 }
 
 std::vector<RowFilter> filters_on_this_machine(const Plan& plan) {
-    FilterSetting setting{.global_pids = has_global_pids(),
-                          .cpus = cpu_number_limit(),
+    FilterSetting setting{.global_pids = !child_pid_namespace(),
+                          .cpus = cpu_numbers("possible").back() + 1,
                           .test_cpu = follows_tasks(plan.scope)};
     const Event& event = plan.probes.front().event;
     if (!follows_tasks(plan.scope) &&

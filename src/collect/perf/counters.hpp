@@ -21,9 +21,6 @@ public:
     virtual bool had_gap() { return false; }
 };
 
-/// One more than the highest CPU number that this machine can have.
-uint32_t cpu_number_limit();
-
 /// On the scope's CPUs, and in its cgroup. They follow CPUs that go offline and come back.
 std::unique_ptr<Counters> open_cpu_counters(const perf_event_attr& what, const Scope& scope,
                                             std::vector<RowFilter> rows);

@@ -13,35 +13,21 @@
 #include "collect/perf/counters.hpp"
 #include "sys/error.hpp"
 #include "sys/file.hpp"
+#include "sys/machine.hpp"
 #include "sys/text.hpp"
 
 namespace khist {
 namespace {
 
-/// The numbers in the kernel's list of "online" or "possible" CPUs.
-std::vector<uint32_t> listed_cpus(const std::string& list) {
-    const std::string path = "/sys/devices/system/cpu/" + list;
-    const std::optional<std::string> text = read_file(path);
-    if (!text)
-        fail_system(errno, "cannot read " + path, "mount sysfs on /sys");
-    std::vector<uint32_t> cpus;
-    for (const std::string& range : split(*text, ",\n")) {
-        const std::vector<std::string> ends = split(range, "-");
-        for (auto cpu = std::stoul(ends.front()); cpu <= std::stoul(ends.back()); ++cpu)
-            cpus.push_back(static_cast<uint32_t>(cpu));
-    }
-    return cpus;
-}
-
 /// The kernel's announcements of devices, CPUs among them. Where they cannot be had, a CPU that
 /// has come online is found at the next report.
 Descriptor listen_for_devices() {
-    Descriptor socket_(
+    Descriptor listener(
         socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_KOBJECT_UEVENT));
     const sockaddr_nl from_kernel{.nl_family = AF_NETLINK, .nl_groups = 1};
     const auto* address = reinterpret_cast<const sockaddr*>(&from_kernel);
-    return bind(socket_.get(), address, sizeof(from_kernel)) == 0 ? std::move(socket_)
-                                                                  : Descriptor();
+    return bind(listener.get(), address, sizeof(from_kernel)) == 0 ? std::move(listener)
+                                                                   : Descriptor();
 }
 
 /// When a CPU goes offline the kernel stops its counters for good, and tells nobody.
@@ -103,7 +89,7 @@ private:
 
     /// The CPUs of the scope that are online and have no counters.
     [[nodiscard]] std::vector<uint32_t> uncovered() const {
-        std::vector<uint32_t> cpus = listed_cpus("online");
+        std::vector<uint32_t> cpus = cpu_numbers("online");
         std::erase_if(cpus, [&](uint32_t cpu) {
             const auto holds = [&](CpuRange range) {
                 return range.first <= cpu && cpu <= range.last;
@@ -168,10 +154,6 @@ private:
 };
 
 } // namespace
-
-uint32_t cpu_number_limit() {
-    return listed_cpus("possible").back() + 1;
-}
 
 std::unique_ptr<Counters> open_cpu_counters(const perf_event_attr& what, const Scope& scope,
                                             std::vector<RowFilter> rows) {

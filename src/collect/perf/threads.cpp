@@ -3,17 +3,16 @@
 #include <dirent.h>
 #include <linux/perf_event.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <csignal>
 #include <cstring>
 
 #include "collect/perf/refusal.hpp"
 #include "event/live_catalog.hpp"
 #include "sys/file.hpp"
+#include "sys/machine.hpp"
 #include "sys/text.hpp"
 
 namespace khist {
@@ -78,16 +77,6 @@ uint32_t global_number(pid_t thread, const Event& signal_sent) {
 
 } // namespace
 
-bool has_global_pids() {
-    constexpr ino_t first_pid_namespace = 0xeffffffc; // The kernel's PROC_PID_INIT_INO.
-    struct stat status {};
-    if (stat("/proc/self/ns/pid", &status) == 0)
-        return status.st_ino == first_pid_namespace;
-    if (access("/proc/self/task", F_OK) != 0)
-        fail_system(errno, "cannot read /proc/self", "mount proc on /proc");
-    return true; // This kernel has no pid namespaces.
-}
-
 std::set<uint32_t> threads_of(std::span<const uint32_t> pids) {
     if (numbers_of("self").size() > 1)
         refuse_on_perf("list the threads of --pid, as /proc belongs to another pid namespace",
@@ -101,7 +90,7 @@ std::set<uint32_t> threads_of(std::span<const uint32_t> pids) {
 
 std::vector<uint32_t> own_global_threads() {
     std::optional<Event> signal_sent;
-    if (!has_global_pids()) {
+    if (child_pid_namespace()) {
         signal_sent = open_live_catalog()->find_event("signal:signal_generate");
         if (!signal_sent)
             refuse_on_perf("find khist's own number without the event signal:signal_generate");

@@ -8,9 +8,6 @@
 
 namespace khist {
 
-/// Whether khist's pid namespace is the first one, whose numbers the kernel's filters use.
-bool has_global_pids();
-
 /// The threads that these processes have now. All numbers are in khist's namespace.
 std::set<uint32_t> threads_of(std::span<const uint32_t> pids);
 

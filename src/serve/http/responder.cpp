@@ -52,12 +52,11 @@ void route(const httplib::Request& request, httplib::Response& response, Reply& 
         response.set_header("Allow", "GET, HEAD");
     } else if (request.path == "/metrics") {
         const Page page = get_page();
-        // Stopping cpp-httplib at the body saves a copy of the page for each client.
+        // cpp-httplib writes only the head, which saves a copy of the page for each client.
         response.set_content_provider(page->size(), "text/plain; version=0.0.4; charset=utf-8",
-                                      [page, &reply](size_t, size_t, httplib::DataSink&) {
-                                          reply.page = page;
-                                          return false;
-                                      });
+                                      [](size_t, size_t, httplib::DataSink&) { return false; });
+        if (request.method == "GET")
+            reply.page = page;
     } else {
         response.status = request.path == "/" ? 200 : 404;
         response.set_content("khist serves its histograms at /metrics\n", "text/plain");
