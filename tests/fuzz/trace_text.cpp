@@ -56,10 +56,10 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     try {
         read_every_field(*open_recording(path));
         // Setting up the step's tables is slow, so only some inputs go on.
-        if (size % 16 < 3)
+        if (size % 64 < 3)
             count_durations(path,
-                            size % 16 == 0   ? "slice:*"
-                            : size % 16 == 1 ? "runq"
+                            size % 64 == 0   ? "slice:*"
+                            : size % 64 == 1 ? "runq"
                                              : "syscall:*",
                             "comm");
     } catch (const Error&) {

@@ -256,3 +256,9 @@ def test_a_pipe_is_read_as_it_comes_and_a_signal_ends_the_run():
         khist.send_signal(signal.SIGINT)
         assert khist.wait(TIMEOUT) == 0
         assert len(reports(khist.stdout.read())) == 1
+
+
+def test_a_pipe_is_searched_only_so_far_and_counted_to_its_end():
+    text = trace((0, "a-1", packet(1))) + ("#" * 9999 + "\n") * 3400 + trace((1, "a-1", packet(1)), (2, "a-1", "late: x=1"))
+    assert counts(piped(text, *SIZES)) == {(): 2}
+    assert "32 MiB" in run("--input", "-", "any:late", "x", input=text, status=2).stderr

@@ -186,20 +186,34 @@ def test_perf_script(copier, tmp_path):
     assert sorted(counts(report("--input", tmp_path / "text", "--by", "pid", *READS)).values()) == [7, 30]
 
 
+def record_with_lttng(folder, events, command, channel=""):
+    # The daemons live and die in namespaces of their own.
+    script = f"""
+        mount -t tmpfs none /run; mount -t tmpfs none /dev/shm; export LTTNG_HOME=/run
+        lttng-sessiond --no-kernel --background
+        lttng create test --output {folder}
+        lttng enable-channel --userspace channel0 {channel}
+        lttng enable-event --userspace --channel channel0 '{events}'
+        lttng add-context --userspace -t vtid -t vpid -t procname
+        lttng start
+        {command}
+        lttng destroy"""
+    output("unshare", "--mount", "--net", "--pid", "--fork", "--mount-proc", "sh", "-ec", script)
+
+
+@pytest.mark.host
+def test_events_that_lttng_discarded_are_missed(tmp_path):
+    # Its consumer wakes once a second, so the two small buffers overflow.
+    record_with_lttng(tmp_path, "shop:*", f"{WORKLOADS / 'instrumented'} 5000", "--subbuf-size 4096 --num-subbuf 2 --read-timer 1s")
+    orders = report("--input", tmp_path, "shop:order", "amount")
+    assert 0 < orders["lost"]["missed"] == 5000 - counts(orders)[()]
+
+
 @pytest.mark.host
 @pytest.mark.parametrize("provider", ["cyg-profile", "cyg-profile-fast"])
 def test_lttng_user_space(provider, tmp_path):
     program = WORKLOADS / "instrumented"
-    # The daemons live and die in namespaces of their own.
-    output("unshare", "--mount", "--net", "--pid", "--fork", "--mount-proc", "sh", "-ec", f"""
-        mount -t tmpfs none /run; mount -t tmpfs none /dev/shm; export LTTNG_HOME=/run
-        lttng-sessiond --no-kernel --background
-        lttng create test --output {tmp_path}
-        lttng enable-event --userspace 'shop:*,lttng_ust_cyg*,lttng_ust_statedump:*'
-        lttng add-context --userspace -t vtid -t vpid -t procname
-        lttng start
-        LD_PRELOAD=liblttng-ust-{provider}.so.1 {program} 40
-        lttng destroy""")
+    record_with_lttng(tmp_path, "shop:*,lttng_ust_cyg*,lttng_ust_statedump:*", f"LD_PRELOAD=liblttng-ust-{provider}.so.1 {program} 40")
     assert output("babeltrace2", tmp_path).count("shop:order") == 40
     orders = report("--input", tmp_path, "--by", "comm,item", "shop:order", "amount")
     assert counts(orders) == {("instrumented", "odd"): 20, ("instrumented", "even"): 20}

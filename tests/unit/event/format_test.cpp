@@ -59,6 +59,12 @@ size_t check_formats(const std::string& pattern) {
 
 } // namespace
 
+// libtraceevent 1.7 leaks a token of some print formats that it cannot follow.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" const char* __lsan_default_suppressions() {
+    return "leak:libtraceevent";
+}
+
 TEST_CASE("a syscall argument has its declared type") {
     const std::vector<std::pair<std::string, IntType>> types{{"int", {4, true}},
                                                              {"unsigned", {4, false}},
