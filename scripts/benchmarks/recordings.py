@@ -40,8 +40,22 @@ def write_zstd_dat(path: Path, size: int) -> int:
     """`size` is that of the pages before they are compressed."""
     plain = path.with_suffix(".plain")
     blocks = synthetic_traces.write_dat(plain, size)
-    subprocess.run(["trace-cmd", "convert", "-i", plain, "-o", path, "--file-version", "7",
-                    "--compression", "zstd"], check=True, capture_output=True)
+    subprocess.run(
+        [
+            "trace-cmd",
+            "convert",
+            "-i",
+            plain,
+            "-o",
+            path,
+            "--file-version",
+            "7",
+            "--compression",
+            "zstd",
+        ],
+        check=True,
+        capture_output=True,
+    )
     plain.unlink()
     return blocks
 
@@ -60,8 +74,12 @@ def best_of(command: str, rounds: int, scratch: Path) -> Run:
     runs = []
     for _ in range(rounds):
         began = time.perf_counter()
-        done = subprocess.run(["time", "-f", "%M", "-o", scratch / "peak", "sh", "-c", command],
-                              capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            ["time", "-f", "%M", "-o", scratch / "peak", "sh", "-c", command],
+            capture_output=True,
+            text=True,
+            check=False,
+        )
         seconds = time.perf_counter() - began
         if done.returncode != 0:
             sys.exit(f"{command} failed: {done.stderr}")
@@ -78,12 +96,17 @@ def measure(kind: Kind, khist: Path, megabytes: int, rounds: int) -> None:
     with tempfile.TemporaryDirectory(prefix="khist-bench-") as name:
         scratch = Path(name)
         path = scratch / "recording"
-        expected = (kind.write(path, megabytes * 10**6) * synthetic_traces.CPUS
-                    * synthetic_traces.ROUNDS)
+        expected = (
+            kind.write(path, megabytes * 10**6) * synthetic_traces.CPUS * synthetic_traces.ROUNDS
+        )
 
         def run_khist(request: str) -> Run:
-            run = best_of(f"{shlex.quote(str(khist))} {request} --format json "
-                          f"--input {shlex.quote(str(path))}", rounds, scratch)
+            run = best_of(
+                f"{shlex.quote(str(khist))} {request} --format json "
+                f"--input {shlex.quote(str(path))}",
+                rounds,
+                scratch,
+            )
             counted = sum(one["count"] for one in json.loads(run.output)["histograms"])
             require_count(f"khist {request} on {kind.name}", counted, expected)
             return run
@@ -91,13 +114,19 @@ def measure(kind: Kind, khist: Path, megabytes: int, rounds: int) -> None:
         sizes = run_khist("net:net_dev_xmit len")
         waits = run_khist("latency runq --by comm")
         awk, quoted = f"awk {shlex.quote(AWK)}", shlex.quote(str(path))
-        peer = best_of(f"{kind.printer} {quoted} | {awk}" if kind.printer else f"{awk} {quoted}",
-                       1 if kind.printer else rounds, scratch)
+        peer = best_of(
+            f"{kind.printer} {quoted} | {awk}" if kind.printer else f"{awk} {quoted}",
+            1 if kind.printer else rounds,
+            scratch,
+        )
         require_count(f"{kind.printer} awk on {kind.name}", int(peer.output), expected)
-    print(f"{kind.name:16} {sizes.seconds:7.2f} {megabytes / sizes.seconds:6.0f} "
-          f"{sizes.peak_megabytes:7.1f} {peer.seconds:8.2f} {peer.peak_megabytes:7.1f} "
-          f"{peer.seconds / sizes.seconds:6.1f}x  {kind.target:15} {waits.seconds:6.2f} "
-          f"{waits.peak_megabytes:7.1f}", flush=True)
+    print(
+        f"{kind.name:16} {sizes.seconds:7.2f} {megabytes / sizes.seconds:6.0f} "
+        f"{sizes.peak_megabytes:7.1f} {peer.seconds:8.2f} {peer.peak_megabytes:7.1f} "
+        f"{peer.seconds / sizes.seconds:6.1f}x  {kind.target:15} {waits.seconds:6.2f} "
+        f"{waits.peak_megabytes:7.1f}",
+        flush=True,
+    )
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -106,10 +135,12 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--megabytes", type=int, default=100, help="the size of each recording")
     parser.add_argument("--rounds", type=int, default=3, help="khist's time is the best of these")
     options = parser.parse_args(argv)
-    print(f"Packet sizes from recordings of {options.megabytes} MB, and latency runq --by comm.\n"
-          "The peer is awk, after trace-cmd report or babeltrace2 where the file is not text.\n"
-          f"{'':16} {'khist s':>7} {'MB/s':>6} {'peak MB':>7} {'peer s':>8} {'peak MB':>7} "
-          f"{'ratio':>7}  {'target':15} {'runq s':>6} {'peak MB':>7}")
+    print(
+        f"Packet sizes from recordings of {options.megabytes} MB, and latency runq --by comm.\n"
+        "The peer is awk, after trace-cmd report or babeltrace2 where the file is not text.\n"
+        f"{'':16} {'khist s':>7} {'MB/s':>6} {'peak MB':>7} {'peer s':>8} {'peak MB':>7} "
+        f"{'ratio':>7}  {'target':15} {'runq s':>6} {'peak MB':>7}"
+    )
     for kind in KINDS:
         measure(kind, options.khist.resolve(), options.megabytes, options.rounds)
 

@@ -22,20 +22,33 @@ Values = dict[str, int | str]
 
 # The fields of each event: a C type, and for text its size (0 where that varies).
 FIELDS: dict[str, list[tuple[str, str, int]]] = {
-    "sched:sched_wakeup": [("char", "comm", 16), ("int", "pid", 0), ("int", "prio", 0),
-                           ("int", "target_cpu", 0)],
-    "sched:sched_switch": [("char", "prev_comm", 16), ("int", "prev_pid", 0),
-                           ("int", "prev_prio", 0), ("long", "prev_state", 0),
-                           ("char", "next_comm", 16), ("int", "next_pid", 0),
-                           ("int", "next_prio", 0)],
-    "net:net_dev_xmit": [("long", "skbaddr", 0), ("int", "len", 0), ("int", "rc", 0),
-                         ("char", "name", 0)],
+    "sched:sched_wakeup": [
+        ("char", "comm", 16),
+        ("int", "pid", 0),
+        ("int", "prio", 0),
+        ("int", "target_cpu", 0),
+    ],
+    "sched:sched_switch": [
+        ("char", "prev_comm", 16),
+        ("int", "prev_pid", 0),
+        ("int", "prev_prio", 0),
+        ("long", "prev_state", 0),
+        ("char", "next_comm", 16),
+        ("int", "next_pid", 0),
+        ("int", "next_prio", 0),
+    ],
+    "net:net_dev_xmit": [
+        ("long", "skbaddr", 0),
+        ("int", "len", 0),
+        ("int", "rc", 0),
+        ("char", "name", 0),
+    ],
 }
 PRINTED = {
     "sched:sched_wakeup": "comm={comm} pid={pid} prio={prio} target_cpu={target_cpu}",
     "sched:sched_switch": "prev_comm={prev_comm} prev_pid={prev_pid} prev_prio={prev_prio} "
-                          "prev_state={prev_state} ==> next_comm={next_comm} "
-                          "next_pid={next_pid} next_prio={next_prio}",
+    "prev_state={prev_state} ==> next_comm={next_comm} "
+    "next_pid={next_pid} next_prio={next_prio}",
     "net:net_dev_xmit": "dev={name} skbaddr={skbaddr} len={len} rc={rc}",
 }
 
@@ -54,32 +67,57 @@ def block_events(cpu: int) -> Iterator[Event]:
     idle, sender = (f"swapper/{cpu}", 0), (f"sender{cpu}", 1000 + cpu)
 
     def switch(time: int, old: tuple[str, int], state: int, new: tuple[str, int]) -> Event:
-        return Event("sched:sched_switch", time, cpu, old, {
-            "prev_comm": old[0], "prev_pid": old[1], "prev_prio": 120, "prev_state": state,
-            "next_comm": new[0], "next_pid": new[1], "next_prio": 120})
+        return Event(
+            "sched:sched_switch",
+            time,
+            cpu,
+            old,
+            {
+                "prev_comm": old[0],
+                "prev_pid": old[1],
+                "prev_prio": 120,
+                "prev_state": state,
+                "next_comm": new[0],
+                "next_pid": new[1],
+                "next_prio": 120,
+            },
+        )
 
     for number, size in enumerate(PACKET_SIZES):
         time = number * 100_000 + cpu * 1000
-        yield Event("sched:sched_wakeup", time, cpu, idle,
-                    {"comm": sender[0], "pid": sender[1], "prio": 120, "target_cpu": cpu})
+        yield Event(
+            "sched:sched_wakeup",
+            time,
+            cpu,
+            idle,
+            {"comm": sender[0], "pid": sender[1], "prio": 120, "target_cpu": cpu},
+        )
         yield switch(time + RUNQ_WAIT_NS, idle, 0, sender)
-        yield Event("net:net_dev_xmit", time + 20_000, cpu, sender,
-                    {"skbaddr": 0x12345600 + number, "len": size, "rc": 0, "name": "eth0"})
+        yield Event(
+            "net:net_dev_xmit",
+            time + 20_000,
+            cpu,
+            sender,
+            {"skbaddr": 0x12345600 + number, "len": size, "rc": 0, "name": "eth0"},
+        )
         yield switch(time + 30_000, sender, 1, idle)
 
 
 def text_block() -> bytes:
     """As the kernel prints it, with @ for the seconds."""
     lines = []
-    for event in sorted((e for cpu in range(CPUS) for e in block_events(cpu)),
-                        key=lambda e: e.nanoseconds):
+    for event in sorted(
+        (e for cpu in range(CPUS) for e in block_events(cpu)), key=lambda e: e.nanoseconds
+    ):
         shown = dict(event.values)
         shown["prev_state"] = "S" if shown.get("prev_state") else "R"
         shown["skbaddr"] = f"{shown.get('skbaddr', 0):016x}"
         comm, tid = event.task
-        lines.append(f"{comm if tid else '<idle>':>16}-{tid:<7} [{event.cpu:03}] d..2. "
-                     f"@.{event.nanoseconds // 1000:06}: {event.name.split(':')[1]}: "
-                     f"{PRINTED[event.name].format(**shown)}\n")
+        lines.append(
+            f"{comm if tid else '<idle>':>16}-{tid:<7} [{event.cpu:03}] d..2. "
+            f"@.{event.nanoseconds // 1000:06}: {event.name.split(':')[1]}: "
+            f"{PRINTED[event.name].format(**shown)}\n"
+        )
     return "".join(lines).encode()
 
 
@@ -102,8 +140,9 @@ class Machine:
     long_size: int = 8
 
     def pack(self, layout: str, *values: int) -> bytes:
-        return struct.pack(self.order + layout.replace("l", "q" if self.long_size == 8 else "i"),
-                           *values)
+        return struct.pack(
+            self.order + layout.replace("l", "q" if self.long_size == 8 else "i"), *values
+        )
 
     def sized(self, layout: str, text: str) -> bytes:
         return self.pack(layout, len(text)) + text.encode()
@@ -114,8 +153,13 @@ class Machine:
         for kind, field, length in FIELDS[name]:
             size = length or (self.long_size if kind == "long" else 4)
             offset += -offset % (1 if length else size)
-            declared = (f"char {field}[{length}]" if length else
-                        f"__data_loc char[] {field}" if kind == "char" else f"{kind} {field}")
+            declared = (
+                f"char {field}[{length}]"
+                if length
+                else f"__data_loc char[] {field}"
+                if kind == "char"
+                else f"{kind} {field}"
+            )
             yield declared, field, offset, size
             offset += size
 
@@ -126,16 +170,24 @@ class Machine:
 
         printed, arguments = PRINTED[name], []
         placed = list(self.placed_fields(name))
-        for declared, field, _, _ in sorted(placed, key=lambda p: PRINTED[name].index(f"{{{p[1]}}}")):
+        for declared, field, _, _ in sorted(
+            placed, key=lambda p: PRINTED[name].index(f"{{{p[1]}}}")
+        ):
             printed = printed.replace(
-                f"{{{field}}}", "%s" if "char" in declared else "%ld" if "long" in declared else "%d")
+                f"{{{field}}}",
+                "%s" if "char" in declared else "%ld" if "long" in declared else "%d",
+            )
             arguments.append(f"__get_str({field})" if "__data_loc" in declared else f"REC->{field}")
-        return (f"name: {name.split(':')[1]}\nID: {list(FIELDS).index(name) + 100}\nformat:\n"
-                + line("unsigned short common_type", 0, 2)
-                + line("unsigned char common_flags", 2, 1)
-                + line("unsigned char common_preempt_count", 3, 1) + line("int common_pid", 4, 4)
-                + "\n" + "".join(line(declared, at, size) for declared, _, at, size in placed)
-                + f'\nprint fmt: "{printed}", {", ".join(arguments)}\n')
+        return (
+            f"name: {name.split(':')[1]}\nID: {list(FIELDS).index(name) + 100}\nformat:\n"
+            + line("unsigned short common_type", 0, 2)
+            + line("unsigned char common_flags", 2, 1)
+            + line("unsigned char common_preempt_count", 3, 1)
+            + line("int common_pid", 4, 4)
+            + "\n"
+            + "".join(line(declared, at, size) for declared, _, at, size in placed)
+            + f'\nprint fmt: "{printed}", {", ".join(arguments)}\n'
+        )
 
     def record(self, event: Event) -> bytes:
         data = self.pack("HBBi", list(FIELDS).index(event.name) + 100, 0, 0, event.task[1])
@@ -163,19 +215,35 @@ class Machine:
 
     def headers(self) -> bytes:
         """Those of version 6, up to the table of CPUs."""
-        page = ("\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
-                f"\tfield: local_t commit;\toffset:8;\tsize:{self.long_size};\tsigned:1;\n"
-                "\tfield: int overwrite;\toffset:8;\tsize:1;\tsigned:1;\n"
-                f"\tfield: char data;\toffset:{8 + self.long_size};"
-                f"\tsize:{PAGE - 8 - self.long_size};\tsigned:1;\n")
-        groups = b"".join(name.split(":")[0].encode() + b"\0" + self.pack("I", 1)
-                          + self.sized("Q", self.format(name)) for name in FIELDS)
+        page = (
+            "\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
+            f"\tfield: local_t commit;\toffset:8;\tsize:{self.long_size};\tsigned:1;\n"
+            "\tfield: int overwrite;\toffset:8;\tsize:1;\tsigned:1;\n"
+            f"\tfield: char data;\toffset:{8 + self.long_size};"
+            f"\tsize:{PAGE - 8 - self.long_size};\tsigned:1;\n"
+        )
+        groups = b"".join(
+            name.split(":")[0].encode()
+            + b"\0"
+            + self.pack("I", 1)
+            + self.sized("Q", self.format(name))
+            for name in FIELDS
+        )
         names = "".join(f"{1000 + cpu} sender{cpu}\n" for cpu in range(CPUS))
-        return (b"\x17\x08\x44tracing6\0" + self.pack("BBI", self.order == ">", self.long_size, PAGE)
-                + b"header_page\0" + self.sized("Q", page)
-                + b"header_event\0" + self.sized("Q", "# compressed entry header\n")
-                + self.pack("II", 0, len(FIELDS)) + groups + self.pack("II", 0, 0)
-                + self.sized("Q", names) + self.pack("I", CPUS) + b"options  \0\0\0flyrecord\0")
+        return (
+            b"\x17\x08\x44tracing6\0"
+            + self.pack("BBI", self.order == ">", self.long_size, PAGE)
+            + b"header_page\0"
+            + self.sized("Q", page)
+            + b"header_event\0"
+            + self.sized("Q", "# compressed entry header\n")
+            + self.pack("II", 0, len(FIELDS))
+            + groups
+            + self.pack("II", 0, 0)
+            + self.sized("Q", names)
+            + self.pack("I", CPUS)
+            + b"options  \0\0\0flyrecord\0"
+        )
 
 
 def write_dat(path: Path, size: int, machine: Machine | None = None) -> int:
@@ -196,35 +264,51 @@ def write_dat(path: Path, size: int, machine: Machine | None = None) -> int:
 
 def ctf_metadata() -> str:
     """As lttng-modules has it, with its names for the fields."""
+
     def declare(kind: str, field: str, length: int) -> str:
         field = "_" + field.replace("pid", "tid")
-        return (f"letter {field}[{length}];" if length else f"string {field};" if kind == "char"
-                else f"s{64 if kind == 'long' else 32} {field};")
+        return (
+            f"letter {field}[{length}];"
+            if length
+            else f"string {field};"
+            if kind == "char"
+            else f"s{64 if kind == 'long' else 32} {field};"
+        )
 
     integer = "typealias integer {{ size = {}; align = 8; signed = {}; {} }} := {};\n".format
-    return ("/* CTF 1.8 */\n"
-            + integer(8, 0, "encoding = UTF8;", "letter")
-            + "".join(integer(bits, 0, "", f"u{bits}") + integer(bits, 1, "", f"s{bits}")
-                      for bits in (16, 32, 64))
-            + "trace { major = 1; minor = 8; byte_order = le;\n"
-              "  packet.header := struct { u32 magic; u32 stream_id; }; };\n"
-              'env { domain = "kernel"; };\nclock { name = monotonic; freq = 1000000000; };\n'
-            + "".join(integer(bits, 0, "map = clock.monotonic.value;", f"time{bits}")
-                      for bits in (32, 64))
-            + "stream { id = 0; event.header := struct { u16 id; time32 timestamp; };\n"
-              "  packet.context := struct { time64 timestamp_begin; time64 timestamp_end;\n"
-              "    u64 content_size; u64 packet_size; u32 cpu_id; }; };\n"
-            + "".join(f'event {{ name = "{name.split(":")[1]}"; id = {number}; stream_id = 0;\n'
-                      f'  fields := struct {{ {" ".join(declare(*f) for f in fields)} }}; }};\n'
-                      for number, (name, fields) in enumerate(FIELDS.items())))
+    return (
+        "/* CTF 1.8 */\n"
+        + integer(8, 0, "encoding = UTF8;", "letter")
+        + "".join(
+            integer(bits, 0, "", f"u{bits}") + integer(bits, 1, "", f"s{bits}")
+            for bits in (16, 32, 64)
+        )
+        + "trace { major = 1; minor = 8; byte_order = le;\n"
+        "  packet.header := struct { u32 magic; u32 stream_id; }; };\n"
+        'env { domain = "kernel"; };\nclock { name = monotonic; freq = 1000000000; };\n'
+        + "".join(
+            integer(bits, 0, "map = clock.monotonic.value;", f"time{bits}") for bits in (32, 64)
+        )
+        + "stream { id = 0; event.header := struct { u16 id; time32 timestamp; };\n"
+        "  packet.context := struct { time64 timestamp_begin; time64 timestamp_end;\n"
+        "    u64 content_size; u64 packet_size; u32 cpu_id; }; };\n"
+        + "".join(
+            f'event {{ name = "{name.split(":")[1]}"; id = {number}; stream_id = 0;\n'
+            f'  fields := struct {{ {" ".join(declare(*f) for f in fields)} }}; }};\n'
+            for number, (name, fields) in enumerate(FIELDS.items())
+        )
+    )
 
 
 def ctf_event(event: Event, start: int) -> bytes:
     data = struct.pack("<HI", list(FIELDS).index(event.name), start + event.nanoseconds)
     for kind, field, length in FIELDS[event.name]:
         value = event.values[field]
-        data += (struct.pack("<q" if kind == "long" else "<i", value) if isinstance(value, int)
-                 else (value.encode() + b"\0").ljust(length, b"\0"))
+        data += (
+            struct.pack("<q" if kind == "long" else "<i", value)
+            if isinstance(value, int)
+            else (value.encode() + b"\0").ljust(length, b"\0")
+        )
     return data
 
 
@@ -236,12 +320,24 @@ def write_ctf(folder: Path, size: int) -> int:
     packets = 0
     for cpu in range(CPUS):
         events = list(block_events(cpu))
-        body = b"".join(ctf_event(event, block * 10**6)
-                        for block in range(per_packet) for event in events)
+        body = b"".join(
+            ctf_event(event, block * 10**6) for block in range(per_packet) for event in events
+        )
         packets = max(1, size // (len(body) * CPUS))
         bits = (44 + len(body)) * 8
         with (folder / f"channel0_{cpu}").open("wb") as file:
             for number in range(1, packets + 1):
-                file.write(struct.pack("<IIQQQQI", 0xC1FC1FC1, 0, number << 32,
-                                       (number + 1 << 32) - 1, bits, bits, cpu) + body)
+                file.write(
+                    struct.pack(
+                        "<IIQQQQI",
+                        0xC1FC1FC1,
+                        0,
+                        number << 32,
+                        (number + 1 << 32) - 1,
+                        bits,
+                        bits,
+                        cpu,
+                    )
+                    + body
+                )
     return packets * per_packet

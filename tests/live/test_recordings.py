@@ -22,14 +22,18 @@ SIZES = ("net:net_dev_xmit", "len")
 
 def trace(*lines):
     """Each line is (microseconds, task, event), perhaps followed by the CPU and the flags."""
+
     def text(time, task, event, cpu=0, flags="....."):
         return f"{task:>22} [{cpu:03}] {flags} {100 + time / 1e6:.6f}: {event}\n"
+
     return "".join(line + "\n" if isinstance(line, str) else text(*line) for line in lines)
 
 
 def switch(old, state, new):
-    return (f"sched_switch: prev_comm=t{old} prev_pid={old} prev_prio=120 prev_state={state} ==> "
-            f"next_comm=t{new} next_pid={new} next_prio=120")
+    return (
+        f"sched_switch: prev_comm=t{old} prev_pid={old} prev_prio=120 prev_state={state} ==> "
+        f"next_comm=t{new} next_pid={new} next_prio=120"
+    )
 
 
 def packet(size):
@@ -41,15 +45,21 @@ def piped(text, *args):
 
 
 def microseconds(one_report, figure="sum"):
-    return {next(iter(h["key"].values()), None): h[figure] // 1000 for h in one_report["histograms"]}
+    return {
+        next(iter(h["key"].values()), None): h[figure] // 1000 for h in one_report["histograms"]
+    }
 
 
 WRITERS = {
     "text": synthetic.write_text,
     "ctf": synthetic.write_ctf,
-    **{f"dat{order}{size}": lambda path, bytes_, order=order, size=size:
-       synthetic.write_dat(path, bytes_, synthetic.Machine(order, size))
-       for order in "<>" for size in (4, 8)},
+    **{
+        f"dat{order}{size}": lambda path, bytes_, order=order, size=size: synthetic.write_dat(
+            path, bytes_, synthetic.Machine(order, size)
+        )
+        for order in "<>"
+        for size in (4, 8)
+    },
 }
 
 
@@ -71,9 +81,14 @@ def test_every_format_word_size_and_byte_order_gives_the_same(kind, tmp_path):
 
 
 def test_intervals_are_in_the_time_of_the_recording():
-    text = trace((0, "a-1", "other: x=1"), *((t, "a-1", packet(1)) for t in (10, 999, 1000, 3500)),
-                 (4200, "a-1", "other: x=1"))
-    each = reports(run("--input", "-", "--format", "json", "-i", "0.001", *SIZES, input=text).stdout)
+    text = trace(
+        (0, "a-1", "other: x=1"),
+        *((t, "a-1", packet(1)) for t in (10, 999, 1000, 3500)),
+        (4200, "a-1", "other: x=1"),
+    )
+    each = reports(
+        run("--input", "-", "--format", "json", "-i", "0.001", *SIZES, input=text).stdout
+    )
     assert [r["histograms"][0]["count"] for r in each] == [2, 1, 0, 1, 0]
     assert sum(r["seconds"] for r in each) == pytest.approx(0.0042)
     assert counts(piped(text, *SIZES, "0.002")) == {(): 3}
@@ -82,10 +97,21 @@ def test_intervals_are_in_the_time_of_the_recording():
 def test_slices_nest_and_pair_by_cookie():
     def mark(time, text, task="ui-7"):
         return (time, task, "tracing_mark_write: " + text)
-    text = trace(mark(0, "E"), mark(1, "B|5|frame"), mark(2, "B|5|other"), mark(3, "B|5|frame:draw"),
-                 mark(4, "B|5|frame", "io-8"), mark(7, "E|5"), mark(8, "S|5|fetch|1"),
-                 mark(9, "S|5|fetch|2"), mark(10, "E"), mark(11, "C|5|depth|3"), mark(21, "E"),
-                 mark(28, "F|5|fetch|1", "io-8"))
+
+    text = trace(
+        mark(0, "E"),
+        mark(1, "B|5|frame"),
+        mark(2, "B|5|other"),
+        mark(3, "B|5|frame:draw"),
+        mark(4, "B|5|frame", "io-8"),
+        mark(7, "E|5"),
+        mark(8, "S|5|fetch|1"),
+        mark(9, "S|5|fetch|2"),
+        mark(10, "E"),
+        mark(11, "C|5|depth|3"),
+        mark(21, "E"),
+        mark(28, "F|5|fetch|1", "io-8"),
+    )
     every = piped(text, "latency", "slice:*", "--by", "func")
     assert microseconds(every) == {"frame": 20, "other": 8, "frame:draw": 4, "fetch": 20}
     assert microseconds(every, "self") == {"frame": 12, "other": 4, "frame:draw": 4, "fetch": 20}
@@ -97,36 +123,50 @@ def test_slices_nest_and_pair_by_cookie():
 @pytest.mark.parametrize("preempted, dead", [("R+", "Z"), ("R", "x"), ("4096", "64")])
 def test_task_states_of_any_kernel(preempted, dead):
     sleeping = "1" if dead.isdigit() else "S"
-    text = trace((0, "t1-1", switch(1, preempted, 2)), (5, "t2-2", switch(2, sleeping, 1)),
-                 (9, "t1-1", "sched_waking: comm=t2 pid=2 prio=120 target_cpu=000"),
-                 (12, "t1-1", switch(1, dead, 2)))
+    text = trace(
+        (0, "t1-1", switch(1, preempted, 2)),
+        (5, "t2-2", switch(2, sleeping, 1)),
+        (9, "t1-1", "sched_waking: comm=t2 pid=2 prio=120 target_cpu=000"),
+        (12, "t1-1", switch(1, dead, 2)),
+    )
     assert microseconds(piped(text, "latency", "runq", "--by", "comm")) == {"t1": 5, "t2": 3}
     off = piped(text, "latency", "offcpu", "--by", "comm")
     assert microseconds(off) == {"t1": 5, "t2": 7} and off["pending"]["count"] == 0
 
 
 def test_block_lock_and_interrupt_presets():
-    text = trace((0, "a-1", "block_rq_issue: 8,0 W 4096 () 16 + 8 [a]"),
-                 (1, "a-1", "block_rq_issue: 8,16 R 4096 () 16 + 8 [a]"),
-                 (2, "a-1", "contention_begin: 00000000deadbeef (flags=MUTEX)"),
-                 (3, "a-1", "irq_handler_entry: irq=9 name=disk one"),
-                 (5, "a-1", "block_rq_complete: 8,16 R () 16 + 8 [0]"),
-                 (9, "a-1", "block_rq_complete: 8,0 W () 16 + 8 [0]"),
-                 (10, "a-1", "irq_handler_exit: irq=9 ret=handled"),
-                 (11, "a-1", "softirq_entry: vec=4 [action=BLOCK]"),
-                 (13, "a-1", "softirq_exit: vec=4 [action=BLOCK]"),
-                 (22, "a-1", "contention_end: 00000000deadbeef (ret=0)"))
-    for what, key, expected in [("block", "disk", {"8,0": 9, "8,16": 4}), ("lock", "flags", {"MUTEX": 20}),
-                                ("irq", "name", {"disk one": 7}), ("softirq", "vec", {"BLOCK": 2})]:
+    text = trace(
+        (0, "a-1", "block_rq_issue: 8,0 W 4096 () 16 + 8 [a]"),
+        (1, "a-1", "block_rq_issue: 8,16 R 4096 () 16 + 8 [a]"),
+        (2, "a-1", "contention_begin: 00000000deadbeef (flags=MUTEX)"),
+        (3, "a-1", "irq_handler_entry: irq=9 name=disk one"),
+        (5, "a-1", "block_rq_complete: 8,16 R () 16 + 8 [0]"),
+        (9, "a-1", "block_rq_complete: 8,0 W () 16 + 8 [0]"),
+        (10, "a-1", "irq_handler_exit: irq=9 ret=handled"),
+        (11, "a-1", "softirq_entry: vec=4 [action=BLOCK]"),
+        (13, "a-1", "softirq_exit: vec=4 [action=BLOCK]"),
+        (22, "a-1", "contention_end: 00000000deadbeef (ret=0)"),
+    )
+    for what, key, expected in [
+        ("block", "disk", {"8,0": 9, "8,16": 4}),
+        ("lock", "flags", {"MUTEX": 20}),
+        ("irq", "name", {"disk one": 7}),
+        ("softirq", "vec", {"BLOCK": 2}),
+    ]:
         assert microseconds(piped(text, "latency", what, "--by", key)) == expected
 
 
 @pytest.mark.parametrize("flags", ["d.h..", ""])
 def test_an_interrupt_is_not_blamed_on_a_bystander(flags):
     in_task = "....." if flags else ""
-    text = trace((0, "a-1", packet(1), 0, in_task), (1, "a-1", "irq_handler_entry: irq=9 name=x", 0, flags),
-                 (2, "a-1", packet(1), 0, flags), (2, "b-2", packet(1), 1, in_task),
-                 (3, "a-1", "irq_handler_exit: irq=9 ret=handled", 0, flags), (4, "a-1", packet(1), 0, in_task))
+    text = trace(
+        (0, "a-1", packet(1), 0, in_task),
+        (1, "a-1", "irq_handler_entry: irq=9 name=x", 0, flags),
+        (2, "a-1", packet(1), 0, flags),
+        (2, "b-2", packet(1), 1, in_task),
+        (3, "a-1", "irq_handler_exit: irq=9 ret=handled", 0, flags),
+        (4, "a-1", packet(1), 0, in_task),
+    )
     assert counts(piped(text, "--by", "comm", *SIZES)) == {"a": 2, "b": 1, "[irq]": 1}
     assert counts(piped(text, "--comm", "a", *SIZES)) == {(): 2}
     assert counts(piped(text, "-f", "common_pid == 1", *SIZES)) == {(): 3}
@@ -134,7 +174,12 @@ def test_an_interrupt_is_not_blamed_on_a_bystander(flags):
 
 def test_no_duration_spans_lost_events():
     wake = "sched_wakeup: comm=t2 pid=2 prio=120 target_cpu=000"
-    text = trace((0, "t1-1", wake), "CPU:0 [LOST 40 EVENTS]", (900, "t1-1", wake), (903, "t1-1", switch(1, "S", 2)))
+    text = trace(
+        (0, "t1-1", wake),
+        "CPU:0 [LOST 40 EVENTS]",
+        (900, "t1-1", wake),
+        (903, "t1-1", switch(1, "S", 2)),
+    )
     waits = piped(text, "latency", "runq")
     assert microseconds(waits) == {None: 3}
     assert waits["lost"] == {"missed": 40, "unmatched": 1, "dropped": 0}
@@ -142,31 +187,59 @@ def test_no_duration_spans_lost_events():
 
 
 def test_raw_syscalls_are_named_only_where_the_machine_is_known():
-    text = trace((0, "a-1", "sys_enter: NR 63 (3, 0, 10, 0, 0, 0)"), (4, "a-1", "sys_exit: NR 63 = -11"))
+    text = trace(
+        (0, "a-1", "sys_enter: NR 63 (3, 0, 10, 0, 0, 0)"), (4, "a-1", "sys_exit: NR 63 = -11")
+    )
     assert counts(piped(text, "latency", "syscall:*", "--by", "func,errno")) == {("63", 11): 1}
-    assert "what kind of machine" in run("--input", "-", "syscall:read", "ret", input=text, status=2).stderr
-    assert counts(piped("# arch : aarch64\n" + text, "--by", "func", "syscall:read", "args[2]")) == {"read": 1}
+    assert (
+        "what kind of machine"
+        in run("--input", "-", "syscall:read", "ret", input=text, status=2).stderr
+    )
+    assert counts(
+        piped("# arch : aarch64\n" + text, "--by", "func", "syscall:read", "args[2]")
+    ) == {"read": 1}
 
 
-@pytest.mark.parametrize("options, named", [
-    (["--by", "pid"], "pid"), (["-p", 1], "pid"), (["--by", "uid"], "uid"), (["--by", "cgroup"], "cgroup"),
-    (["--by", "kstack"], "kstack"),  (["--by", "queue"], "queue")])
+@pytest.mark.parametrize(
+    "options, named",
+    [
+        (["--by", "pid"], "pid"),
+        (["-p", 1], "pid"),
+        (["--by", "uid"], "uid"),
+        (["--by", "cgroup"], "cgroup"),
+        (["--by", "kstack"], "kstack"),
+        (["--by", "queue"], "queue"),
+    ],
+)
 def test_what_the_recording_lacks_is_refused_by_name(options, named):
-    assert named in run("--input", "-", *options, *SIZES, input=trace((0, "a-1", packet(1))), status=2).stderr
+    assert (
+        named
+        in run(
+            "--input", "-", *options, *SIZES, input=trace((0, "a-1", packet(1))), status=2
+        ).stderr
+    )
 
 
 def test_a_clock_of_ticks_gives_values_and_no_durations():
     text = "a-1 [000] ..... 1234: " + packet(5) + "\n"
     assert counts(piped(text, *SIZES)) == {(): 1}
-    assert "ticks" in run("latency", "--input", "-", SIZES[0], SIZES[0], input=text, status=1).stderr
+    assert (
+        "ticks" in run("latency", "--input", "-", SIZES[0], SIZES[0], input=text, status=1).stderr
+    )
 
 
 def test_text_as_people_save_it(tmp_path):
     text = trace((0, "a-1", packet(1)), (1, "a-1", packet(20)))
     page = '<!DOCTYPE html>\n{0}<script class="trace-data" type="application/text">\n{0}</script>\n'
     old_page = '<html>\nvar linuxPerfData = "\\\n' + text.replace("\n", "\\n\\\n") + '";\n'
-    for variant in ("\ufeff" + text, text.replace("\n", "\r\r\n"), "My trace\n\n" + text + "\n\n", text[:-1],
-                    page.format(text), old_page):
+    for variant in (
+        "\ufeff" + text,
+        text.replace("\n", "\r\r\n"),
+        "My trace\n\n" + text + "\n\n",
+        text[:-1],
+        page.format(text),
+        old_page,
+    ):
         path = tmp_path / "trace"
         path.write_bytes(variant.encode())
         assert counts(report("--input", path, "--by", "len,rc", *SIZES)) == {(1, 0): 1, (20, 0): 1}
@@ -174,7 +247,11 @@ def test_text_as_people_save_it(tmp_path):
 
 def test_truncated_text_says_so():
     text = trace((0, "a-1", packet(1)), (1, "a-1", packet(1500)))
-    for cut in (text[:-8], text[:-75], "# entries-in-buffer/entries-written: 2/2\n" + text.splitlines(True)[0]):
+    for cut in (
+        text[:-8],
+        text[:-75],
+        "# entries-in-buffer/entries-written: 2/2\n" + text.splitlines(True)[0],
+    ):
         done = run("--input", "-", "--format", "json", *SIZES, input=cut)
         assert "truncated" in done.stderr
         assert counts(json.loads(done.stdout)) == {(): 1}
@@ -182,10 +259,19 @@ def test_truncated_text_says_so():
     assert "line 3" in run("--input", "-", *SIZES, input=damaged, status=1).stderr
 
 
-@pytest.mark.parametrize("content, cause", [
-    (b"", "empty"), (b"hello\n", "no trace records"), (random.Random(1).randbytes(9999), "no trace records"),
-    (gzip.compress(b"x"), "gzip"), ("a".encode("utf-16"), "UTF-16"), (b"PERFILE2" + bytes(99), "perf script"),
-    (b"a\rb\rc\r", "CR")], ids=range(7))
+@pytest.mark.parametrize(
+    "content, cause",
+    [
+        (b"", "empty"),
+        (b"hello\n", "no trace records"),
+        (random.Random(1).randbytes(9999), "no trace records"),
+        (gzip.compress(b"x"), "gzip"),
+        ("a".encode("utf-16"), "UTF-16"),
+        (b"PERFILE2" + bytes(99), "perf script"),
+        (b"a\rb\rc\r", "CR"),
+    ],
+    ids=range(7),
+)
 def test_a_foreign_file_is_named(content, cause, tmp_path):
     (tmp_path / "file").write_bytes(content)
     assert cause in run("--input", tmp_path / "file", *SIZES, status=1).stderr
@@ -196,8 +282,22 @@ def test_a_damaged_trace_dat_never_crashes_or_comes_short(compression, tmp_path)
     path = tmp_path / "trace.dat"
     packets = synthetic.write_dat(path, 20000) * synthetic.CPUS * synthetic.ROUNDS
     if compression:
-        subprocess.run(["trace-cmd", "convert", "-i", path, "-o", tmp_path / "v7", "--file-version", "7",
-                        "--compression", compression], check=True, capture_output=True)
+        subprocess.run(
+            [
+                "trace-cmd",
+                "convert",
+                "-i",
+                path,
+                "-o",
+                tmp_path / "v7",
+                "--file-version",
+                "7",
+                "--compression",
+                compression,
+            ],
+            check=True,
+            capture_output=True,
+        )
         path = tmp_path / "v7"
     whole = path.read_bytes()
     assert counts(report("--input", path, *SIZES)) == {(): packets}
@@ -208,10 +308,12 @@ def test_a_damaged_trace_dat_never_crashes_or_comes_short(compression, tmp_path)
     for _ in range(25):
         damaged = bytearray(whole)
         at = dice.choice([place for place, byte in enumerate(whole) if byte])
-        damaged[at:at + 4] = dice.randbytes(4)
+        damaged[at : at + 4] = dice.randbytes(4)
         path.write_bytes(damaged)
         done = run("--input", path, "--by", "name,comm", *SIZES, status=None)
-        assert done.returncode == 0 or (done.returncode in (1, 2) and done.stderr.startswith(("khist: ", "Tracing ")))
+        assert done.returncode == 0 or (
+            done.returncode in (1, 2) and done.stderr.startswith(("khist: ", "Tracing "))
+        )
 
 
 def test_pages_of_a_trace_dat_tell_of_loss_and_of_damage(tmp_path):
@@ -241,16 +343,23 @@ def test_a_damaged_ctf_trace_never_crashes_or_comes_short(tmp_path):
         assert "truncated" in run("--input", folder, *SIZES, status=1).stderr
         for _ in range(15):
             at = dice.randrange(min(len(whole), 60 if path.name != "metadata" else 9999))
-            path.write_bytes(whole[:at] + dice.randbytes(1) + whole[at + 1:])
+            path.write_bytes(whole[:at] + dice.randbytes(1) + whole[at + 1 :])
             statuses[run("--input", folder, *SIZES, status=None).returncode] += 1
         path.write_bytes(whole)
     assert statuses[1] > 0 and set(statuses) <= {0, 1, 2}
 
 
 def test_a_pipe_is_read_as_it_comes_and_a_signal_ends_the_run():
-    with subprocess.Popen([KHIST, "--input", "-", "--format", "json", "-i", "1", *SIZES], text=True,
-                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as khist:
-        khist.stdin.write(trace((0, "a-1", packet(1)), (1, "a-1", packet(1)), (1_500_000, "a-1", packet(1))))
+    with subprocess.Popen(
+        [KHIST, "--input", "-", "--format", "json", "-i", "1", *SIZES],
+        text=True,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+    ) as khist:
+        khist.stdin.write(
+            trace((0, "a-1", packet(1)), (1, "a-1", packet(1)), (1_500_000, "a-1", packet(1)))
+        )
         khist.stdin.flush()
         assert counts(json.loads(khist.stdout.readline())) == {(): 2}
         khist.send_signal(signal.SIGINT)
@@ -259,6 +368,10 @@ def test_a_pipe_is_read_as_it_comes_and_a_signal_ends_the_run():
 
 
 def test_a_pipe_is_searched_only_so_far_and_counted_to_its_end():
-    text = trace((0, "a-1", packet(1))) + ("#" * 9999 + "\n") * 3400 + trace((1, "a-1", packet(1)), (2, "a-1", "late: x=1"))
+    text = (
+        trace((0, "a-1", packet(1)))
+        + ("#" * 9999 + "\n") * 3400
+        + trace((1, "a-1", packet(1)), (2, "a-1", "late: x=1"))
+    )
     assert counts(piped(text, *SIZES)) == {(): 2}
     assert "32 MiB" in run("--input", "-", "any:late", "x", input=text, status=2).stderr
