@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "saved/likeness.hpp"
@@ -26,6 +28,12 @@ std::unique_ptr<ReportReader> make_reader(const std::string& path) {
 bool can_reopen(const std::string& path) {
     struct stat status {};
     return path != "-" && stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool was_cut_to_top(const Tally& tally) {
+    return std::any_of(tally.series.begin(), tally.series.end(), [](const Series& series) {
+        return std::find(series.key.begin(), series.key.end(), other_key) != series.key.end();
+    });
 }
 
 } // namespace
@@ -92,10 +100,16 @@ std::optional<Saved> Archive::next() {
         } catch (const Error& error) {
             fail(place + ": " + error.what());
         }
-        if (!saved.news.empty())
+        if (!saved.news.empty()) {
+            ++admitted_;
+            cut_to_top_ = cut_to_top_ || was_cut_to_top(saved.report.tally);
             return saved;
+        }
         ++repeats_;
     }
+    if (std::exchange(cut_to_top_, false) && admitted_ > 1)
+        note("warning: some reports were saved with --top, so a key may have more events under "
+             "[other]; the totals are exact");
     if (!subject_)
         fail("there is no whole report to read", "save some with khist --format json");
     if (const uint64_t repeats = std::exchange(repeats_, 0); repeats > 0)

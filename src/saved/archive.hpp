@@ -43,7 +43,8 @@ private:
     Ledger ledger_;
     std::optional<Subject> subject_;
     std::string first_place_;
-    uint64_t repeats_ = 0;
+    uint64_t admitted_ = 0, repeats_ = 0;
+    bool cut_to_top_ = false;
 };
 
 /// Adds saved reports up into one, which remembers what it was made of.
