@@ -6,7 +6,6 @@ import subprocess
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from statistics import median
 
 from contenders import LOOP, Contender, Failure, Running
 from table import Figure, Table
@@ -52,24 +51,25 @@ def lower_quartile(times: list[float]) -> float:
 
 @dataclass
 class Costs:
-    """What one contender added to each work, in each pass."""
+    """The rounds of each work with one contender, and the bare rounds just before and after."""
 
     name: str
-    added: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
+    traced: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     bare: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     hook: str = ""
     problem: str = ""
 
     def of(self, work: Work, unit: str = "ns") -> Figure:
         name = f"{self.name} ({self.hook})" if self.hook else self.name
-        if self.problem or not self.added:
+        if self.problem or not self.traced:
             return Figure(name, None, unit, self.problem)
-        return Figure(name, median(self.added[work.name]), unit)
+        added = lower_quartile(self.traced[work.name]) - lower_quartile(self.bare[work.name])
+        return Figure(name, added, unit)
 
     def slowdown(self, work: Work) -> Figure:
         figure = self.of(work, "%")
         if figure.value is not None:
-            figure.value *= 100 / median(self.bare[work.name])
+            figure.value *= 100 / lower_quartile(self.bare[work.name])
         return figure
 
 
@@ -99,9 +99,8 @@ class Bench:
                 before, traced = after, traced_times(works, contender, costs)
                 after = [work.sample() for work in works]
                 for work, times, first, last in zip(works, traced, before, after):
-                    bare = lower_quartile(first + last)
-                    costs.bare[work.name].append(bare)
-                    costs.added[work.name].append(lower_quartile(times) - bare)
+                    costs.bare[work.name] += first + last
+                    costs.traced[work.name] += times
         return results
 
 

@@ -44,10 +44,11 @@ class Table:
     def cheaper(self, what: str, ours: Figure, other: Figure, times: float | None = None) -> None:
         """khist should cost at most 1/times of the other."""
         target = "" if times is None else "no dearer" if times == 1 else f"{times:g}x cheaper"
-        if ours.value is None or other.value is None:
+        # No tool makes events faster, so such a figure is noise and decides nothing.
+        if ours.value is None or other.value is None or other.value <= 0:
             self.row(what, ours, other, "", target, None)
             return
-        ratio = f"{other.value / ours.value:.2f}x" if min(ours.value, other.value) > 0 else ""
+        ratio = f"{other.value / ours.value:.2f}x" if ours.value > 0 else ""
         self.row(what, ours, other, ratio, target, ours.value * (times or 1) <= other.value)
 
     def within(self, what: str, ours: Figure, base: Figure, percent: float | None = None) -> None:

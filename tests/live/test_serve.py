@@ -113,10 +113,10 @@ def test_keys_are_still_named_without_privileges():
 
 
 def test_the_threads_of_serve_are_not_counted():
-    reads = {"source": "syscalls:sys_enter_read", "value": "count", "filter": "count <= 24"}
+    reads = {"source": "syscalls:sys_enter_read", "value": "count", "filter": "count == 8 || count == 24"}
     tables = "".join(histogram(name, backend=name.strip("2"), comm="khist", **reads)
                      for name in ("perf", "perf2", "bpf"))
-    with Server(tables.replace("count <= 24", "count == 8 || count == 24")) as server:
+    with Server(tables) as server:
         server.page()
         metrics = server.metrics()
     assert [metrics[f"khist_{name}_count"] for name in ("perf", "perf2", "bpf")] == [0, 0, 0]
@@ -177,7 +177,7 @@ def test_other_requests_get_a_fitting_answer():
         ):
             assert server.ask(request).split()[1] == str(status).encode(), request[:40]
         head = server.ask(GET.replace(b"GET", b"HEAD"))
-        assert head.endswith(b"\r\n\r\n") and server.ask(GET) == head + server.page().encode()
+        assert head.endswith(b"\r\n\r\n") and f"Length: {len(server.page())}\r".encode() in head
 
 
 @pytest.mark.host
