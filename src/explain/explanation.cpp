@@ -87,7 +87,9 @@ std::vector<Item> longest_first(std::vector<Item> items) {
     return items;
 }
 
-std::vector<StageAccount> account_for(Trace trace, const Marker& marker, const Timeline& timeline) {
+std::vector<StageAccount> account_for(Trace& trace, const Marker& marker,
+                                      const Timeline& timeline) {
+    trace.rewind();
     Occupants occupants(timeline);
     Locks locks(timeline, marker.tid);
     // A lock that was held at the marker is seen to have been only when it is released.
@@ -120,21 +122,21 @@ const StageAccount* Explanation::largest() const {
 Explanation explain_recording(const std::string& path) {
     const FoundMarker found = find_marker(path);
     const Marker& marker = found.marker;
-    Timeline timeline;
-    {
-        Trace trace(path, found.instance);
-        timeline = make_timeline(trace, marker);
-        if (const auto late = late_start(marker, timeline, trace.complete_since()))
-            timeline.missing.insert(timeline.missing.begin(), *late);
-    }
+    Trace trace(path, found.instance);
+    Timeline timeline = make_timeline(trace, marker);
+    if (const auto late = late_start(marker, timeline, trace.complete_since()))
+        timeline.missing.insert(timeline.missing.begin(), *late);
     if (found.count > 1)
         timeline.notes.push_back(fmt::format("This is the last of {} markers.", found.count));
+    if (marker.source.empty())
+        timeline.notes.emplace_back(
+            "cyclictest's own figure ends where it reads the clock; the run "
+            "stage goes on until it has written its marker.");
     if (!marker.length && !marker.source.empty())
         timeline.notes.emplace_back(
             "The value is no time, so the stages lead from the task's last wakeup to the event.");
     return {marker, timeline.comm.empty() ? found.writer : timeline.comm,
-            account_for(Trace(path, found.instance), marker, timeline), timeline.notes,
-            timeline.missing};
+            account_for(trace, marker, timeline), timeline.notes, timeline.missing};
 }
 
 } // namespace khist::explain

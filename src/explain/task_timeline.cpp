@@ -42,6 +42,7 @@ private:
             else if (trace_.id("next_pid") == marker_.tid)
                 switch_in();
         } else if (happening == Happening::waking || happening == Happening::woken) {
+            has_both_wakeup_events_ |= happening == Happening::woken;
             if (trace_.id("pid") == marker_.tid)
                 wake(happening == Happening::waking);
         } else if (happening == Happening::migration && trace_.id("pid") == marker_.tid) {
@@ -105,7 +106,8 @@ private:
 
     void migrate() {
         const uint32_t from = trace_.id("orig_cpu");
-        if (in(Stage::schedule) && !being_woken_) {
+        // A move in the middle of a wakeup only chooses the run queue.
+        if (in(Stage::schedule) && !(being_woken_ && has_both_wakeup_events_)) {
             close(Stage::schedule, now(), from);
             open_ = Span{Stage::schedule, now()};
         }
@@ -227,6 +229,7 @@ private:
     bool being_woken_ = false;  ///< Between the two events of a wakeup.
     bool woken_on_cpu_ = false; ///< The last wakeup found it still running.
     bool timed_wakeup_ = false, has_run_ = false, cut_short_ = false, wakeup_missing_ = false;
+    bool has_both_wakeup_events_ = false;
     uint64_t wakeups_ = 0;
     uint32_t waker_cpu_ = 0;
     std::optional<Handler> waker_handler_;

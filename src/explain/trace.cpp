@@ -59,14 +59,21 @@ std::vector<std::string> tracepoints() {
 }
 
 Trace::Trace(const std::string& path, std::optional<uint32_t> instance)
-    : recording_(open_recording(path)), instance_(instance) {
+    : path_(path), instance_(instance) {
+    rewind();
+}
+
+void Trace::rewind() {
+    recording_.reset();
+    recording_ = open_recording(path_);
+    complete_since_ = Nanoseconds::max();
     const Facts& facts = recording_->facts();
     if (!facts.timed)
         fail(facts.path + " was recorded with a clock that does not count time: " + facts.clock,
              "record again with trace-cmd's -C mono");
     std::vector<const Event*> events;
     for (const KnownEvent& known : known_events) {
-        if (!instance && known.happening != Happening::print)
+        if (!instance_ && known.happening != Happening::print)
             continue;
         if (const Event* event = recording_->expect_event(std::string(known.name))) {
             events.push_back(event);

@@ -31,6 +31,8 @@ class Trace {
 public:
     /// Without an instance, it reads only the markers, from all of them.
     Trace(const std::string& path, std::optional<uint32_t> instance);
+    /// Begins another pass.
+    void rewind();
 
     /// Moves to the next event. False at the end, or if that event comes after `until`.
     bool next(Nanoseconds until = Nanoseconds::max());
@@ -58,6 +60,7 @@ public:
     [[nodiscard]] std::string comm() const;
 
 private:
+    std::string path_;
     std::unique_ptr<Recording> recording_;
     std::optional<uint32_t> instance_;
     std::vector<Happening> happenings_; ///< By the event's id.

@@ -6,11 +6,10 @@
 __attribute__((section(".probes"))) volatile unsigned short shop_order_semaphore;
 __attribute__((section(".probes"))) volatile unsigned short shop_refund_semaphore;
 
-static volatile int change = -5;
-static volatile unsigned char items = 200;
-static volatile long large_change = -5000000000;
-
 int main(void) {
+    volatile int change = -5;
+    volatile unsigned char items = 200;
+    volatile long large_change = -5000000000;
     for (int c; (c = getchar()) != EOF;) {
         if (c != '\n')
             continue;
