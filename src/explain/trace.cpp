@@ -75,7 +75,12 @@ void Trace::rewind() {
     for (const KnownEvent& known : known_events) {
         if (!instance_ && known.happening != Happening::print)
             continue;
-        if (const Event* event = recording_->expect_event(std::string(known.name))) {
+        // Text declares no events, so one that first comes late in it has to be searched for.
+        const std::string name(known.name);
+        const Event* event = recording_->expect_event(name);
+        if (event == nullptr)
+            event = recording_->find_event(name);
+        if (event != nullptr) {
             events.push_back(event);
             happenings_.resize(std::max<size_t>(happenings_.size(), event->id + 1));
             happenings_[event->id] = known.happening;

@@ -26,7 +26,9 @@ FunctionTable::FunctionTable(const ElfFile& file, const std::optional<ElfFile>& 
 void FunctionTable::add(const ElfFile& file, uint32_t table_type, const CodeSegments& code) {
     for (const auto& [name, symbol] : file.symbols(table_type)) {
         const int type = GELF_ST_TYPE(symbol.st_info);
-        if ((type == STT_FUNC || type == STT_GNU_IFUNC) && symbol.st_shndx != SHN_UNDEF &&
+        // mold names its linkage stubs, such as setjmp$plt, as if they were functions.
+        const bool stub = name.find("$plt") != std::string_view::npos;
+        if (!stub && (type == STT_FUNC || type == STT_GNU_IFUNC) && symbol.st_shndx != SHN_UNDEF &&
             !name.empty() && code.offset_of(symbol.st_value))
             functions_.push_back({symbol.st_value, symbol.st_size, std::string(name),
                                   type == STT_GNU_IFUNC,

@@ -1,5 +1,7 @@
 #include "symbols/usdt_notes.hpp"
 
+#include <unistd.h>
+
 #include <cstring>
 
 #include "sys/text.hpp"
@@ -36,9 +38,26 @@ std::vector<UsdtNote> read_usdt_notes(const ElfFile& file) {
         UsdtNote probe{texts[0], texts[1], 0,
                        parse_usdt_arguments(texts.size() > 2 ? texts[2] : "")};
         std::memcpy(&probe.address, note.contents.data(), sizeof probe.address);
+        std::memcpy(&probe.semaphore, note.contents.data() + 2 * sizeof(uint64_t),
+                    sizeof probe.semaphore);
         found.push_back(std::move(probe));
     }
     return found;
+}
+
+bool semaphore_is_shadowed(const ElfFile& file, const UsdtNote& probe) {
+    const auto page = static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
+    uint64_t mapped_end = 0;
+    GElf_Phdr segment;
+    for (int i = 0; probe.semaphore != 0 && gelf_getphdr(file.handle(), i, &segment) != nullptr;
+         ++i) {
+        if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) == 0)
+            continue;
+        if (probe.semaphore - segment.p_vaddr < segment.p_filesz)
+            return probe.semaphore - segment.p_vaddr + segment.p_offset < mapped_end;
+        mapped_end = (segment.p_offset + segment.p_filesz + page - 1) / page * page;
+    }
+    return false;
 }
 
 } // namespace khist

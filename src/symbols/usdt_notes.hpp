@@ -10,10 +10,15 @@ struct UsdtNote {
     std::string provider, name;
     uint64_t address = 0;
     std::vector<std::optional<IntType>> arguments; ///< Nothing for one that is no integer.
+    uint64_t semaphore = 0;                        ///< Its address, if the probe has one.
 };
 
 /// One for each place where a probe fires.
 std::vector<UsdtNote> read_usdt_notes(const ElfFile& file);
+
+/// Whether an earlier writable segment maps the semaphore's page of the file too, as lld and mold
+/// may have it. In a starting process, the kernel then raises that copy and not the semaphore.
+bool semaphore_is_shadowed(const ElfFile& file, const UsdtNote& probe);
 
 /// The types in a description such as "-4@%edi 8@[sp, 16]".
 std::vector<std::optional<IntType>> parse_usdt_arguments(std::string_view description);

@@ -74,6 +74,13 @@ Event find_usdt(const std::string& source, pid_t pid) {
     const std::vector<UsdtNote> probes = matching_probes(file);
     if (probes.empty())
         reject_unknown_probe(file);
+    for (const UsdtNote& probe : probes)
+        if (pid == 0 && semaphore_is_shadowed(file.elf, probe))
+            fail(fmt::format(
+                     "as {} is linked, the kernel cannot turn {} on in a process that starts later",
+                     file.name, full_name(probe)),
+                 "start the program first and give -p PID, or link it with "
+                 "-Wl,-z,separate-loadable-segments");
 
     Event event{.kind = Event::Kind::usdt, .name = source, .file = file.location.path};
     std::map<std::string, uint64_t> offsets;

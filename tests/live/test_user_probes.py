@@ -238,6 +238,19 @@ def test_a_usdt_glob():
 
 
 @pytest.mark.host
+@pytest.mark.skipif(not shutil.which("mold"), reason="it needs the linker mold")
+def test_a_semaphore_that_the_kernel_would_miss(tmp_path):
+    program = tmp_path / "app"
+    build = ["cc", "-fuse-ld=mold", "-o", program, ROOT / "tests/workloads/probed/markers.c"]
+    request = (f"usdt:{program}:shop:order", "arg0", "--", program)
+    subprocess.run(build, check=True)
+    remedy = "-Wl,-z,separate-loadable-segments"
+    assert remedy in run(*request, input="\n", status=1).stderr
+    subprocess.run([*build, remedy], check=True)
+    assert only(report(*request, input="\n"))["count"] == 30
+
+
+@pytest.mark.host
 def test_the_guide_to_usdt(tmp_path):
     blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs" / "usdt.md").read_text(), re.S)
     (tmp_path / "shop.c").write_text(dict(blocks)["c"])
@@ -258,7 +271,7 @@ def test_allocations_by_call_site():
 
 
 def test_short_lived_processes_are_named_after_they_and_their_file_have_gone(tmp_path):
-    script = 'cp "$0" "$1"; for i in 1 2 3 4 5; do "$1" descend 1; done; "$1" spin 1; rm "$1"'
+    script = 'cp "$0" "$1"; for i in 1 2 3 4 5; do "$1" descend 1; done; rm "$1"'
     stacks = folded("syscalls:sys_enter_clock_nanosleep", "flags", "--by", "ustack",
                     "--", "sh", "-c", script, CALLS, tmp_path / "app")
     assert sum(count for stack, count in stacks.items() if "main;run_once;descend" in stack) == 15
@@ -266,8 +279,8 @@ def test_short_lived_processes_are_named_after_they_and_their_file_have_gone(tmp
 
 def test_kernel_stacks():
     stacks = folded("timer:hrtimer_start", "mode", "--by", "kstack", "--", CALLS, "descend", 2)
-    assert sum(count for stack, count in stacks.items() if "hrtimer_nanosleep;" in stack
-               and "do_syscall_64" in stack or "el0_svc" in stack) >= 6
+    assert sum(count for stack, count in stacks.items()
+               if re.search("sys_clock_nanosleep;.*hrtimer_start", stack)) == 6
     assert not any("bpf_" in stack or "perf_trace" in stack for stack in stacks)
 
 
