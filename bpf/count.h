@@ -118,8 +118,7 @@ KHIST_INLINE void khist_count(struct khist_env* env, KHIST_FIXED struct khist_pr
         return;
     __u64 fine = khist_fine_index(sample.value, probe->is_signed);
     KHIST_OPAQUE(fine);
-    if (fine >= KHIST_FINE_BUCKETS)
-        return;
+    fine %= KHIST_FINE_SLOTS;
     const __u64 ordered = khist_ordered(sample.value, probe->is_signed);
     __u64 row = probe->sizes.rows ? khist_row(probe, fine, ordered) : 0;
 

@@ -22,8 +22,6 @@ KHIST_INLINE __u32 khist_lane_number(struct khist_env* env);
 KHIST_INLINE void* khist_entry(struct khist_env* env, enum khist_table table, __u32 index);
 // KHIST_NOTICE_CROWDED: drain the bank soon. KHIST_NOTICE_OUTLIER: `value` reached break_at.
 KHIST_OUTLINE void khist_notify(struct khist_env* env, enum khist_notice_kind kind, __u64 value);
-// khist_glob_advance() on glob number `glob` of the probe.
-KHIST_INLINE __u64 khist_glob_word(struct khist_env* env, __u64 glob, __u64 state, __u64 word);
 
 #ifdef __cplusplus
 // Replay has one thread.
@@ -38,6 +36,7 @@ inline __u64 khist_swap_if(__u64* word, __u64 expected, __u64 next) {
     return found;
 }
 #define khist_add khist_take
+#define KHIST_VERIFIED_ONCE(function, env, probe, ...) function(env, probe, __VA_ARGS__)
 #define KHIST_FENCE() ((void)0)
 #else
 // Programs can be preempted or nested, so even one CPU's counters need atomic operations.
@@ -49,6 +48,11 @@ inline __u64 khist_swap_if(__u64* word, __u64 expected, __u64 next) {
         KHIST_OPAQUE(found);                                                                       \
         found;                                                                                     \
     })
+// Calls a function through a global one, which takes only numbers. The verifier checks that once,
+// and not again for each round of the caller's loops ("BPF program is too large").
+#define KHIST_VERIFIED_ONCE(function, env, probe, ...) function##_globally(__VA_ARGS__)
+__u64 khist_search_starts_globally(__u64 tag);
+__u64 khist_advance_glob_globally(__u64 glob, __u64 state, __u64 word);
 #define khist_swap_if __sync_val_compare_and_swap
 #define KHIST_FENCE() asm volatile("" ::: "memory")
 #endif

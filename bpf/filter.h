@@ -4,8 +4,10 @@
 #include "operand.h"
 
 // Feeds the automaton the bytes of `word` up to the terminator, if there is one.
-KHIST_INLINE __u64 khist_glob_advance(KHIST_FIXED struct khist_glob* glob, __u64 state,
-                                      __u64 word) {
+KHIST_INLINE __u64 khist_advance_glob(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
+                                      __u64 number, __u64 state, __u64 word) {
+    (void)env;
+    KHIST_FIXED struct khist_glob* glob = &probe->globs[number % KHIST_MAX_GLOBS];
     KHIST_LOOP (i, 8, 8) {
         const __u64 byte = word & 0xff;
         if (!byte)
@@ -21,7 +23,7 @@ KHIST_OUTLINE bool khist_glob_matches(struct khist_env* env, KHIST_FIXED struct 
     __u64 state = 1;
     KHIST_LOOP (i, (test->span + 7) / 8, KHIST_MAX_TEXT_BYTES / 8) {
         const __u64 word = khist_read(env, &test->fetch, i * 8);
-        state = khist_glob_word(env, test->low, state, word);
+        state = KHIST_VERIFIED_ONCE(khist_advance_glob, env, probe, test->low, state, word);
         if (khist_terminator(word))
             break;
     }

@@ -8,6 +8,7 @@
 enum {
     KHIST_FINE_ZERO = 1920, // The index of the value 0.
     KHIST_FINE_BUCKETS = 2 * KHIST_FINE_ZERO,
+    KHIST_FINE_SLOTS = 4096, // The next power of two, so that a mask can bound an index.
     KHIST_MAX_EDGES = 4095,
 };
 

@@ -119,7 +119,7 @@ struct khist_probe {
     struct khist_test tests[KHIST_MAX_TESTS];
     struct khist_glob globs[KHIST_MAX_GLOBS];
     // The row of each fine bucket's lowest value. A search of `row_steps` steps goes on from there.
-    __u16 first_row[KHIST_FINE_BUCKETS];
+    __u16 first_row[KHIST_FINE_SLOTS];
     __u64 row_tops[KHIST_MAX_EDGES + 1]; // Each row's highest value, as khist_ordered() gives it.
 };
 

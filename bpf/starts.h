@@ -16,16 +16,25 @@ KHIST_INLINE struct khist_start* khist_start_slot(struct khist_env* env,
                                             (__u32)index & probe->sizes.start_mask);
 }
 
+// The attempt at which a displaced start is found, or 0.
+KHIST_INLINE __u64 khist_search_starts(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
+                                       __u64 tag) {
+    KHIST_LOOP (i, KHIST_START_TRIES - 1, KHIST_START_TRIES - 1) {
+        const struct khist_start* slot = khist_start_slot(env, probe, tag, i + 1);
+        if (slot && slot->tag == tag)
+            return i + 1;
+    }
+    return 0;
+}
+
 KHIST_INLINE struct khist_start*
 khist_find_start(struct khist_env* env, KHIST_FIXED struct khist_probe* probe, __u64 tag) {
-    KHIST_LOOP (i, KHIST_START_TRIES, KHIST_START_TRIES) {
-        struct khist_start* slot = khist_start_slot(env, probe, tag, i);
-        if (!slot || slot->tag == tag)
-            return slot;
-        if (i == 0 && !slot->displaced)
-            break;
-    }
-    return KHIST_NULL;
+    struct khist_start* home = khist_start_slot(env, probe, tag, 0);
+    if (!home || home->tag == tag)
+        return home;
+    const __u64 attempt =
+        home->displaced ? KHIST_VERIFIED_ONCE(khist_search_starts, env, probe, tag) : 0;
+    return attempt ? khist_start_slot(env, probe, tag, attempt) : KHIST_NULL;
 }
 
 // Gives the slot of the start `tag` to `next_tag`, or frees it for 0. False if another CPU did so

@@ -41,7 +41,7 @@ KHIST_INLINE void khist_step(struct khist_env* env, KHIST_FIXED struct khist_pro
     if (probe->role == KHIST_COUNT) {
         khist_clear_key(probe, lane, key);
     } else {
-        struct khist_spot spot;
+        struct khist_spot spot = {0};
         if (!khist_locate(env, probe, lane, &spot))
             return;
         if (probe->role == KHIST_CANCEL) {

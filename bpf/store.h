@@ -34,9 +34,9 @@ struct khist_lane {
     __u64 unmatched, dropped;
     __u64 zero; // Never written; see khist_clear_key().
     struct khist_moments moments[2];
-    __u64 fine[2][KHIST_FINE_BUCKETS];
+    __u64 fine[2][KHIST_FINE_SLOTS];
 };
-KHIST_ASSERT_SIZE(struct khist_lane, 96 + 16 * KHIST_FINE_BUCKETS);
+KHIST_ASSERT_SIZE(struct khist_lane, 96 + 16 * KHIST_FINE_SLOTS);
 
 struct khist_control {
     __u64 cells_taken[2]; // May pass khist_sizes.cells.

@@ -40,13 +40,12 @@ KHIST_OUTLINE void khist_notify(struct khist_env* env, enum khist_notice_kind ki
     bpf_ringbuf_submit(notice, BPF_RB_FORCE_WAKEUP);
 }
 
-// A global function is verified once, and not again for each word of a long text.
-__noinline __u64 khist_glob_function(__u64 glob, __u64 state, __u64 word) {
-    return khist_glob_advance(&khist_config()->probe.globs[glob % KHIST_MAX_GLOBS], state, word);
+__noinline __u64 khist_advance_glob_globally(__u64 glob, __u64 state, __u64 word) {
+    return khist_advance_glob(KHIST_NULL, &khist_config()->probe, glob, state, word);
 }
 
-KHIST_INLINE __u64 khist_glob_word(struct khist_env* env, __u64 glob, __u64 state, __u64 word) {
-    return khist_glob_function(glob, state, word);
+__noinline __u64 khist_search_starts_globally(__u64 tag) {
+    return khist_search_starts(KHIST_NULL, &khist_config()->probe, tag);
 }
 
 // False for other syscalls, for 32-bit calls, whose numbers mean other syscalls, and for khist's

@@ -107,7 +107,13 @@ KHIST_INLINE __u64 khist_read(struct khist_env* env, KHIST_FIXED struct khist_fe
     return fetch->then ? khist_derive(env, fetch->then, value) : value;
 }
 
-// For reads that are off the common path, so that each does not add a copy of khist_read().
+// For the fetches in khist_kernel, which begin at the context or at the task. Going through
+// khist_read() would make the chain of calls too deep ("combined stack size of 5 calls").
 KHIST_OUTLINE __u64 khist_read_rare(struct khist_env* env, KHIST_FIXED struct khist_fetch* fetch) {
-    return fetch->source ? khist_read(env, fetch, 0) : 0;
+    if (!fetch->source)
+        return 0;
+    const __u64 root =
+        fetch->source == KHIST_FROM_TASK ? khist_task() : khist_context_word(env, fetch->at);
+    const __u64 value = khist_follow(fetch, root, 0);
+    return fetch->then == KHIST_THEN_PID_NUMBER ? khist_pid_number(value) : value;
 }

@@ -37,11 +37,11 @@ def report(*args, **options):
 class Tracing:
     """khist, running with JSON output. Counting has begun when the constructor returns."""
 
-    def __init__(self, *args, prefix=()):
+    def __init__(self, *args, prefix=(), **options):
         self.output = open(os.memfd_create("reports"), "w+")
         self.process = subprocess.Popen(
             [*map(str, prefix), KHIST, "--format", "json", *map(str, args)],
-            stdout=self.output, stderr=subprocess.PIPE, text=True)
+            stdout=self.output, stderr=subprocess.PIPE, text=True, **options)
         self.stderr = ""
         for line in self.process.stderr:
             self.stderr += line
@@ -60,6 +60,10 @@ class Tracing:
     def stop(self, how=signal.SIGINT):
         """Ends the run and returns its reports."""
         self.process.send_signal(how)
+        return self.finish()
+
+    def finish(self):
+        """Waits for the run to end, and returns its reports."""
         self.stderr += self.process.stderr.read()
         assert self.process.wait(TIMEOUT) == 0, self.stderr
         self.output.seek(0)

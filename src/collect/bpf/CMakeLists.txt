@@ -15,6 +15,10 @@ list(APPEND bpf_flags -target bpf -mcpu=v3 -O2 -g -fno-builtin ${system_headers}
 list(JOIN bpf_flags "\n" flag_lines)
 file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/bpf_flags.txt" CONTENT "${flag_lines}\n")
 
+# Block placement can make a loop's last block fall through into its first, which 6.1 refuses
+# ("back-edge from insn").
+list(APPEND bpf_flags -mllvm -disable-block-placement)
+
 set(bpf_source "${PROJECT_SOURCE_DIR}/bpf/kernel/khist.bpf.c")
 add_custom_command(OUTPUT khist.skel.h
     COMMAND "${BPF_CLANG}" ${bpf_flags} "-fdebug-prefix-map=${PROJECT_SOURCE_DIR}=."

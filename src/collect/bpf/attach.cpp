@@ -171,7 +171,7 @@ void check_single_probes(const Event& event) {
 
 void prepare_program(bpf_program& program, const ProgramSpec& spec) {
     const Hook hook = spec.hook;
-    if (hook == Hook::kprobe && access("/sys/bus/event_source/devices/kprobe", F_OK) != 0)
+    if (hook == Hook::kprobe && !has_kprobes())
         fail("the kernel is built without kprobes");
     bpf_program__set_type(&program, is_typed(hook)          ? BPF_PROG_TYPE_TRACING
                                     : hook == Hook::classic ? BPF_PROG_TYPE_TRACEPOINT

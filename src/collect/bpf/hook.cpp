@@ -1,5 +1,7 @@
 #include "collect/bpf/hook.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 
@@ -81,6 +83,10 @@ std::string hook_name(Hook hook) {
     return names.at(static_cast<size_t>(hook));
 }
 
+bool has_kprobes() {
+    return access("/sys/bus/event_source/devices/kprobe", F_OK) == 0;
+}
+
 bool counts_misses(Hook hook) {
     if (hook == Hook::classic)
         return kernel_is_at_least(6, 7);
@@ -118,7 +124,8 @@ std::vector<HookChoice> hook_choices(const Plan& plan) {
         return {fentry};
     if (plan.attach == Attach::raw)
         return {{Hook::raw, functions ? "it serves tracepoints" : ""}};
-    if (fentry.objection.empty())
+    // Without kprobes, counts that say what they missed are better than none.
+    if (fentry.objection.empty() && (!functions || has_kprobes()))
         fentry.objection = first_objection(plan, fentry_doubt);
     if (functions)
         return {fentry, {Hook::classic}};

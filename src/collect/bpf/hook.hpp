@@ -12,6 +12,7 @@ std::string hook_name(Hook hook);
 inline bool is_typed(Hook hook) {
     return hook == Hook::fentry || hook == Hook::raw;
 }
+bool has_kprobes();
 /// Whether the kernel counts the events that it skips on this hook.
 bool counts_misses(Hook hook);
 

@@ -128,6 +128,3 @@ KHIST_INLINE void khist_notify(khist_env* env, khist_notice_kind kind, __u64 /*v
     env->is_crowded |= kind == KHIST_NOTICE_CROWDED;
 }
 
-KHIST_INLINE __u64 khist_glob_word(khist_env* env, __u64 glob, __u64 state, __u64 word) {
-    return khist_glob_advance(&env->probe->globs[glob], state, word);
-}

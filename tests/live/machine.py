@@ -1,0 +1,84 @@
+"""What the tests set up on the machine, and take down again."""
+
+import contextlib
+import os
+import subprocess
+from pathlib import Path
+
+from harness import IN_GUEST, TIMEOUT, workload
+
+# A network of its own, with loopback up, for the command that follows.
+OWN_NETWORK = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+OWN_PIDS = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child"]
+# Emulated CPUs are about this much slower.
+SLOWDOWN = 50 if IN_GUEST else 1
+
+
+def kernel_preempts():
+    """In a guest, whether kernel code can be preempted. Only there can fentry be used."""
+    modes = Path("/sys/kernel/debug/sched/preempt")
+    return "(full)" in modes.read_text() if modes.exists() else "PREEMPT" in os.uname().version
+
+
+def do(*steps, prefix=()):
+    """Runs a workload to its end."""
+    subprocess.run([*prefix, *workload(*steps)], check=True, timeout=TIMEOUT)
+
+
+class Waiting:
+    """A workload that has reached its `ready` step. finish() lets it run the rest."""
+
+    def __init__(self, *steps):
+        self.process = subprocess.Popen(
+            workload(*steps), stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.pid = self.process.pid
+        assert self.process.stdout.readline() == b"ready\n"
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.communicate()
+
+    def finish(self):
+        self.process.stdin.close()
+        self.process.stdin = None
+        assert self.process.wait(TIMEOUT) == 0
+
+
+@contextlib.contextmanager
+def cgroups(*children):
+    """A new cgroup with these below it. Yields its folder and its path from the root."""
+    root = Path("/sys/fs/cgroup")
+    root = root if (root / "cgroup.controllers").exists() else root / "unified"
+    top = root / f"khist-test-{os.getpid()}"
+    folders = [top, *(top / child for child in children)]
+    for folder in folders:
+        folder.mkdir()
+    try:
+        yield top, f"/{top.name}"
+    finally:
+        for folder in reversed(folders):
+            folder.rmdir()
+
+
+@contextlib.contextmanager
+def loop_device(file):
+    """A loop device over a new file. Yields its name."""
+    with open(file, "wb") as image:
+        image.truncate(4 << 20)
+    path = subprocess.check_output(["losetup", "--find", "--show", file], text=True).strip()
+    try:
+        yield Path(path).name
+    finally:
+        subprocess.run(["losetup", "--detach", path], check=True)
+
+
+def disk_counts(name):
+    """Completed requests, from /proc/diskstats."""
+    for line in Path("/proc/diskstats").read_text().splitlines():
+        fields = line.split()
+        if fields[2] == name:
+            return {"read": int(fields[3]), "write": int(fields[7]), "flush": int(fields[18])}
+    raise AssertionError(f"no disk {name}")

@@ -1,0 +1,156 @@
+"""A run from start to end: intervals, signals, commands, exit statuses and errors."""
+
+import os
+import pty
+import signal
+import subprocess
+
+import pytest
+
+from harness import KHIST, TIMEOUT, Tracing, report, reports, run, workload
+from machine import SLOWDOWN, do
+
+READ = ["syscalls:sys_enter_read", "count"]
+QUIET_EVENT = ["-f", "count == 98765", *READ]
+
+
+def total(found):
+    return sum(h["count"] for h in found["histograms"])
+
+
+@pytest.mark.parametrize("options", [[], ["--by", "tid"]], ids=["plain", "keyed"])
+def test_intervals_add_up_to_the_whole(options):
+    each = 5_000_000 // SLOWDOWN // (5 if options else 1)
+    found = reports(run("--format", "json", "-i", 0.05, *options, *READ, "--",
+                        *workload("threads", 2, "read", each, 3)).stdout)
+    assert len(found) > 2 and sum(map(total, found)) == 2 * each
+    assert sum(h["sum"] for one in found for h in one["histograms"]) == 6 * each
+
+
+def test_cumulative_reports_only_grow():
+    found = reports(run("--format", "json", "-i", 0.02, "--cumulative", *READ, "--",
+                        *workload(*["read", 10, 1, "sleep", 1, 20_000] * 5)).stdout)
+    totals = list(map(total, found))
+    assert len(totals) > 2 and totals == sorted(totals) and totals[-1] == 50
+
+
+@pytest.mark.host
+def test_a_timed_run_ends_on_its_last_interval():
+    found = reports(run("--format", "json", "-i", 0.25, *QUIET_EVENT, 0.5).stdout)
+    assert 1 <= len(found) <= 2 and sum(one["seconds"] for one in found) >= 0.499
+
+
+@pytest.mark.host
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_ends_the_run_with_its_report(how):
+    with Tracing(*QUIET_EVENT) as khist:
+        do("read", 5, 98765)
+        assert list(map(total, khist.stop(how))) == [5]
+
+
+@pytest.mark.host
+def test_nohup_and_a_report_on_request(tmp_path):
+    with Tracing(*QUIET_EVENT, prefix=["nohup"]) as khist:
+        khist.process.send_signal(signal.SIGHUP)
+        do("read", 5, 98765)
+        khist.process.send_signal(signal.SIGUSR1)
+        while os.fstat(khist.output.fileno()).st_size == 0:
+            assert khist.process.poll() is None
+        do("read", 2, 98765)
+        assert list(map(total, khist.stop())) == [5, 7]
+        khist.output.seek(0)
+        assert total(report("report", "-", input=khist.output.read())) == 7
+
+
+@pytest.mark.host
+@pytest.mark.parametrize("command,status", [
+    (["sh", "-c", "exit 7"], 7), (["sh", "-c", "kill -9 $$"], 137), (["/no/such"], 127), (["/dev/null"], 126)])
+def test_the_status_is_the_commands(command, status):
+    run(*READ, "--", *command, status=status)
+
+
+@pytest.mark.host
+def test_fail_if_outranks_the_commands_status():
+    run("--fail-if", "count>=0", *READ, "--", "sh", "-c", "exit 7", status=3)
+
+
+@pytest.mark.host
+def test_after_seconds_khist_waits_for_the_command():
+    done = run(*READ, 0.05, "--", "sh", "-c", "sleep 0.3; echo late; exit 4", status=4)
+    assert done.stdout.endswith("late\n")
+
+
+@pytest.mark.host
+def test_nothing_leaks_into_the_command():
+    script = "ls /proc/self/fd; grep -E 'SigBlk|SigIgn' /proc/self/status; ulimit -n"
+    alone = subprocess.run(["sh", "-c", script], capture_output=True, text=True, check=True).stdout
+    assert alone in run("--format", "json", *READ, "--", "sh", "-c", script).stderr
+
+
+@pytest.mark.host
+def test_a_signal_reaches_the_command():
+    with Tracing(*READ, "--", "sh", "-c", "echo running; exec sleep 600") as khist:
+        assert khist.process.stderr.readline() == "running\n"
+        khist.process.terminate()
+        assert khist.process.wait(TIMEOUT) == 128 + signal.SIGTERM
+
+
+@pytest.mark.host
+def test_a_refused_request_never_runs_the_command(tmp_path):
+    run("--backend", "perf", "--by", "comm", *READ, "--", "touch", tmp_path / "ran", status=1)
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.host
+def test_progress_shows_only_on_a_terminal():
+    leader, follower = pty.openpty()
+    environment = {name: value for name, value in os.environ.items() if name != "NO_COLOR"}
+    subprocess.run([KHIST, *QUIET_EVENT, "1.3"], stdout=subprocess.DEVNULL, stderr=follower,
+                   env=environment, check=True, timeout=TIMEOUT)
+    os.close(follower)
+    assert b"s left" in os.read(leader, 4096)
+    os.close(leader)
+    assert run(*QUIET_EVENT, 1.1).stderr == ""
+
+
+@pytest.mark.host
+@pytest.mark.parametrize("arguments,says", [
+    ([], "SOURCE and VALUE"),
+    (["net:net_dev_xmti", "len"], "did you mean net:net_dev_xmit?"),
+    (["net:net_dev_xmit", "lem"], "did you mean len?"),
+    (["net:net_dev_xmit", "name"], "--by name"),
+    (["net:net_dev_xmit", "5"], "needs a VALUE"),
+    (["net:net_dev_xmit", "len", "-3"], "seconds"),
+    (["-f", "len > 5 && nam == 1", "net:net_dev_xmit", "len"], "\n  len > 5 && nam == 1\n             ^"),
+    (["-f", "(" * 40 + "len > 5" + ")" * 40, "net:net_dev_xmit", "len"], "nested more than 32"),
+    (["--linear", "0:1G:1", *READ], "4095"),
+    (["--match", "cpu", *READ], "khist latency"),
+    (["--fromat", "json", *READ], "did you mean --format?"),
+    (["list", "--top", "3"], "means nothing"),
+    (["lateny", "block"], "did you mean latency?"),
+    (["latency", "blok"], "did you mean block?"),
+    (["latency", "net:net_dev_xmit"], "needs two"),
+    (["latency", "syscall:raed"], "read"),
+    (["-p", "4194303", *READ], "no process"),
+    (["-C", "4000", *READ], "no CPU"),
+    (["--cgroup", "/etc", *READ], "not a cgroup"),
+    (["--by", "\x1b[2J", *READ], "\\x1b[2J"),
+])
+def test_a_wrong_request_names_cause_and_remedy(arguments, says):
+    done = run(*arguments, status=2)
+    assert done.stderr.startswith("khist: ") and says in done.stderr and done.stdout == ""
+
+
+@pytest.mark.host
+def test_options_are_read_as_getopts_reads_them():
+    found = report(READ[0], "-qb-10,0,10", "count", "-f", "count == 98765", "--host=a=b", "0.01")
+    assert found["host"] == "a=b"
+    assert [row["low"] for row in found["histograms"][0]["buckets"]] == [None, -10, 0, 10]
+
+
+@pytest.mark.host
+def test_list():
+    assert "net:net_dev_queue" in run("list", "net:*").stdout.split()
+    for pattern, field in [("net:net_dev_xmit", "len u32"), ("sys_enter_openat2", "dfd s32"),
+                           ("block", "disk u32"), ("syscall:read", "errno s32"), ("kfunc:vfs_read", "ret s64")]:
+        assert field in " ".join(run("list", pattern).stdout.split())
