@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import KHIST, Tracing, report, rows, run, workload
+from harness import IN_GUEST, KHIST, Tracing, report, rows, run, workload
 from seeker import MARKED, SEEKS, Seeker, seeks
 
 READS = ("syscalls:sys_enter_read", "count")
@@ -99,6 +99,8 @@ def test_a_cgroup_includes_its_descendants():
     root = next((mount[1] for mount in mounts if mount[2] == "cgroup2"), None)
     if root is None:
         pytest.skip("cgroup2 is not mounted")
+    if IN_GUEST:  # The kernel switches perf_event on along with the first controller.
+        Path(root, "cgroup.subtree_control").write_text("+pids")
     inner = Path(root, f"khist-perf-{os.getpid()}", "inner")
     inner.mkdir(parents=True)
     try:

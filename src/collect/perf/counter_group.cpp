@@ -80,7 +80,9 @@ Object* allocated(Object* object) {
     if (code == ENOSYS)
         fail("this kernel has no perf counters", "it needs CONFIG_PERF_EVENTS");
     if (target.cgroup >= 0 && (code == EBADF || code == ENOENT))
-        refuse_on_perf("count in a cgroup whose hierarchy lacks the perf_event controller");
+        refuse_on_perf("count in a cgroup that lacks the perf_event controller",
+                       "enable any controller in the root's cgroup.subtree_control, which brings "
+                       "that one along unless cgroup v1 has it, or use the BPF backend");
     if (what.inherit_thread != 0 && code == EINVAL)
         refuse_on_perf("follow the threads of a process before Linux 5.13", "use --tid");
     fail_system(code, "cannot open a perf counter for this event",
