@@ -32,7 +32,7 @@ def test_several_keys_at_once(hook):
 
 
 def test_a_signed_key_is_one_key_however_it_was_extended():
-    found = report("--by", "dfd", "syscalls:sys_enter_openat", "flags", "--",
+    found = report("--by", "dfd", "-f", "dfd != -1", "syscalls:sys_enter_openat", "flags", "--",
                    *workload("open", 3, 2**32 - 100, "open", 4, 2**64 - 100))
     assert text_keys(found) == {("-100",): 7}
 

@@ -123,7 +123,7 @@ def test_progress_shows_only_on_a_terminal():
     (["net:net_dev_xmit", "len", "-3"], "seconds"),
     (["-f", "len > 5 && nam == 1", "net:net_dev_xmit", "len"], "\n  len > 5 && nam == 1\n             ^"),
     (["-f", "(" * 40 + "len > 5" + ")" * 40, "net:net_dev_xmit", "len"], "nested more than 32"),
-    (["--linear", "0:1G:1", *READ], "4095"),
+    (["--linear", "0:1G:1", *READ], "limit is 4096"),
     (["--match", "cpu", *READ], "khist latency"),
     (["--fromat", "json", *READ], "did you mean --format?"),
     (["list", "--top", "3"], "means nothing"),

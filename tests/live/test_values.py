@@ -65,7 +65,7 @@ def test_the_row_printed_contains_the_value(way, scale):
     found = histogram(*way, *options, *READ, steps=[w for v in sizes for w in ("read", 1, v)])
     assert rows(found) == rows_of(sizes, edges)
     assert found["sum"] is None  # Unknown to perf, and past 64 bits for BPF.
-    assert (found["min"], found["max"]) == ((None, None) if way is PERF else (0, 2**64 - 1))
+    assert (found["min"], found["max"]) == ((None, None) if way is PERF else (min(sizes), 2**64 - 1))
 
 
 @over(PERF, RAW)

@@ -84,8 +84,8 @@ void step_named_reads(void) {
     }
 }
 
-// hang COUNT: an lseek to each offset from 0 to COUNT - 1, to serve as starts that never end.
+// hang COUNT: an lseek to each of that many offsets from 2^40 on: starts that never end.
 void step_hang(void) {
     for (uint64_t i = 0, count = next_number(); i < count; ++i)
-        syscall(SYS_lseek, MARKED_FD, i, SEEK_SET);
+        syscall(SYS_lseek, MARKED_FD, (1ULL << 40) + i, SEEK_SET);
 }

@@ -1,0 +1,30 @@
+// A filter, from its text to the tests that the step runs.
+#include <cstdlib>
+#include <memory>
+
+#include "collect/step/encode.hpp"
+#include "sys/error.hpp"
+#include "tests/unit/plan/sample_catalog.hpp"
+
+using namespace khist;
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+    try {
+        SampleCatalog catalog;
+        const Plan plan = make_plan(
+            {.source = "sample:event", .value = "u32", .filter = {data, data + size}}, catalog);
+        const auto probe = std::make_unique<khist_probe>();
+        encode_probe(
+            plan, plan.probes[0], {}, [](const Operand&) { return khist_fetch{}; }, *probe);
+        // The verifier takes the tests' loop only because every test leads to a later one.
+        for (size_t at = probe->first_test; at < KHIST_MAX_TESTS; ++at) {
+            const khist_test& test = probe->tests[at];
+            if (test.if_true <= at || (test.if_false <= at && test.kind != KHIST_TEST_REMEMBER))
+                std::abort();
+        }
+    } catch (const Error& error) {
+        if (error.status() != Status::usage)
+            std::abort();
+    }
+    return 0;
+}
