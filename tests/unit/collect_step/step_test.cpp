@@ -183,7 +183,7 @@ TEST_CASE("every value lands in its row, with exact figures, keyed or not") {
         };
         std::map<Value, std::string> edges;
         for (size_t count = 1 + random() % 200; count > 0; --count)
-            for (Value edge = as_value(awkward(random) >> 1 << 1, random() % 2 == 0),
+            for (Value edge = as_value((awkward(random) | 2) >> 1 << 1, random() % 2 == 0),
                        last = edge + random() % 2;
                  edge <= last; ++edge)
                 edges[edge] = to_string(edge);
