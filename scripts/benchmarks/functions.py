@@ -26,4 +26,5 @@ def run(bench: Bench) -> None:
     for family, size in (("one", 1), ("ten", 10), ("many", 200)):
         passes = [stages(bench, family) for _ in range(bench.passes)]
         for stage, seconds in zip(("start", "SIGINT to report", "SIGINT to exit"), zip(*passes)):
-            bench.table.show(f"{size} probed: {stage}", Figure("khist", 1e3 * median(seconds), "ms"))
+            figure = Figure("khist", 1e3 * median(seconds), "ms")
+            bench.table.show(f"{size} probed: {stage}", figure)

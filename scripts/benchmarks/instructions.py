@@ -29,9 +29,10 @@ def count_in_guest() -> None:
         works = [bench.work("read", 200), bench.work("umask", 200, counted=False)]
         trigger = Contender("hist trigger", ("sh", "-c", HIST_TRIGGER), summing(r"Hits: (\d+)"),
                             sleeps=True)
+        ours = (khist("--attach", hook, *READS) for hook in ("fentry", "raw", "classic"))
         results = bench.compare(
-            works, trigger, *(khist("--attach", hook, *READS) for hook in ("fentry", "raw", "classic")),
-            empty_fentry(), empty_program("raw", "sys_enter"), empty_program("classic", READS[0]))
+            works, trigger, *ours, empty_fentry(),
+            empty_program("raw", "sys_enter"), empty_program("classic", READS[0]))
     json.dump([[asdict(costs.of(work, "insn")) for work in works] for costs in results], sys.stdout)
 
 

@@ -5,7 +5,10 @@ from measure import Bench
 
 SYSCALL_LATENCY = """
 tracepoint:syscalls:sys_enter_read { @start[tid] = nsecs; }
-tracepoint:syscalls:sys_exit_read /@start[tid]/ { @ = hist(nsecs - @start[tid]); delete(@start[tid]); }
+tracepoint:syscalls:sys_exit_read /@start[tid]/ {
+    @ = hist(nsecs - @start[tid]);
+    delete(@start[tid]);
+}
 """
 
 

@@ -9,7 +9,8 @@ import sys
 import time
 from pathlib import Path
 
-from contenders import Failure, expose_tracefs
+import recordings
+from contenders import KHIST, Failure, expose_tracefs
 from measure import Bench, Loop, last_cpu
 from table import Table
 
@@ -50,11 +51,13 @@ def run_subject(name: str, arguments: argparse.Namespace, table: Table, cpu: int
 
 def main() -> int:
     if sys.argv[1:2] == ["recordings"]:
-        return int(importlib.import_module("recordings").main(sys.argv[2:]) or 0)
+        recordings.main(["--khist", KHIST, *sys.argv[2:]])
+        return 0
     arguments = parse_arguments()
     if arguments.list:
         for name in SUBJECTS:
             print(f"{name:<14}{importlib.import_module(name).__doc__}")
+        print(f"{'recordings':<14}Each reader on a large file. Name it alone")
         return 0
     expose_tracefs()
     print(describe_machine())
@@ -63,6 +66,9 @@ def main() -> int:
     for name in arguments.subjects or SUBJECTS:
         run_subject(name, arguments, table, last_cpu())
     table.summary()
+    if not arguments.subjects:
+        print()
+        recordings.main(["--khist", KHIST, "--rounds", str(arguments.passes)])
     print(f"It took {time.monotonic() - began:.0f} s.")
     return 1 if table.problems else 0
 

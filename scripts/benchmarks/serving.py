@@ -68,7 +68,8 @@ def watch_memory(bench: Bench) -> None:
     check_count(page, PROCESSES)
     # The table of keys is full after the first 10,000.
     early = Figure("first 30,000", max(sizes[:6]), "MB")
-    bench.table.within("memory over 100,000 processes", Figure("khist", max(sizes), "MB"), early, 10)
+    peak = Figure("khist", max(sizes), "MB")
+    bench.table.within("memory over 100,000 processes", peak, early, 10)
 
 
 def run(bench: Bench) -> None:

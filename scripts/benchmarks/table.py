@@ -19,8 +19,8 @@ class Figure:
 
 def print_row(what: str, ours: str, other: str, theirs: str, ratio: str, target: str,
               verdict: str) -> None:
-    print(f"{what:<42}{ours:>12}  {other:<17}{theirs:>12}{ratio:>9}  {target:<17}{verdict}".rstrip(),
-          flush=True)
+    line = f"{what:<42}{ours:>12}  {other:<17}{theirs:>12}{ratio:>9}  {target:<17}{verdict}"
+    print(line.rstrip(), flush=True)
 
 
 class Table:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import run
+from harness import IN_GUEST, run
 
 READS = ("syscalls:sys_enter_read", "count")
 # For some lines of the answer, a run that depends on them and that check does not itself try.
@@ -11,7 +11,7 @@ RUNS = {
     "perf backend": ("--backend", "perf", *READS),
     "BPF classic hook": ("--backend", "bpf", "--attach", "classic", *READS),
     "BPF raw hook": ("--backend", "bpf", "--attach", "raw", *READS),
-    "BPF fentry hook": ("--backend", "bpf", "--attach", "fentry", "syscalls:sys_enter_write", "count"),
+    "BPF fentry hook": ("--attach", "fentry", "syscalls:sys_enter_write", "count"),
     "task keys (BTF)": ("--by", "tid", *READS),
     "kernel functions": ("kfunc:vfs_write", "arg2"),
     "user functions": ("uprobe:libc:getpass", "arg0"),
@@ -25,7 +25,9 @@ def answers(prefix=()):
     return {line[:19].strip(): (line[19:].startswith("yes"), line[24:]) for line in lines}
 
 
-@pytest.mark.parametrize("capabilities", ["+all", "-all,+perfmon", "-all"])
+@pytest.mark.parametrize("capabilities", [
+    "+all", *(pytest.param(few, marks=[pytest.mark.long] * IN_GUEST)
+              for few in ("-all,+perfmon", "-all"))])
 def test_check_agrees_with_runs(capabilities):
     run("list", "net:*")  # This mounts tracefs, which the weaker runs could not.
     prefix = ("setpriv", f"--bounding-set={capabilities}")

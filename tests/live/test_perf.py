@@ -40,7 +40,8 @@ def test_only_counts_are_known():
     ("fd:s32", "-101,-100,-99,0,3,1000"), ("fd", "3,1000,0xffffff9c"), ("fd:s8", "-100,0,100"),
     ("offset", "-5,0,0x100000000"), ("offset:u64", "5,0x8000000000000000"), ("offset:u16", "7,9")])
 def test_narrow_and_signed_arguments_fall_in_the_same_rows_as_with_bpf(value, edges):
-    numbers = [-101, -100, 0xFFFFFF9C, 0x1234FFFFFF9C, -1, 1000, 999, 0x500001003, 2**63 - 1, -2**63]
+    numbers = [-101, -100, 0xFFFFFF9C, 0x1234FFFFFF9C, -1, 1000, 999, 0x500001003,
+               2**63 - 1, -2**63]
     steps = [seeks(n + 1, 77, fd=number, offset=number) for n, number in enumerate(numbers)]
     request = ("-b", edges, "-f", "whence == 77", SEEKS[0], value)
     ours = counted(of_command(*PERF, *request, steps=steps))
@@ -52,18 +53,21 @@ def random_filter(dice, depth):
     """A filter on whence and offset, and the same in Python."""
     if depth == 0:
         field, number = dice.choice(["whence", "offset"]), dice.randint(-2, 4)
-        test = f"({field} {dice.choice(['==', '!=', '<', '>=', '&'])} {abs(number) if field == 'whence' else number})"
+        how = dice.choice(["==", "!=", "<", ">=", "&"])
+        test = f"({field} {how} {abs(number) if field == 'whence' else number})"
         return test, test
     (left, left_python), (right, right_python) = (random_filter(dice, depth - 1) for _ in "ab")
     join, join_python = dice.choice([("&&", "and"), ("||", "or")])
     sign, sign_python = dice.choice([("!", "not "), ("", "")])
-    return f"{sign}({left} {join} {right})", f"({sign_python}({left_python} {join_python} {right_python}))"
+    return (f"{sign}({left} {join} {right})",
+            f"({sign_python}({left_python} {join_python} {right_python}))")
 
 
 @pytest.mark.parametrize("seed", range(6))
 def test_the_kernel_reads_a_generated_filter_as_it_was_meant(seed):
     text, python = random_filter(random.Random(seed), 3)
-    events = [{"whence": whence, "offset": offset} for whence in range(6) for offset in range(-3, 5)]
+    events = [{"whence": whence, "offset": offset}
+              for whence in range(6) for offset in range(-3, 5)]
     steps = [seeks(1, event["whence"], fd=999, offset=event["offset"]) for event in events]
     result = of_command(*PERF, "-f", f"fd == 999 && {text}", *SEEKS, steps=steps)
     assert total([result]) == sum(bool(eval(python, {}, event)) for event in events)
@@ -133,7 +137,8 @@ def test_an_interrupt_belongs_to_no_task():
     command = ("--", "unshare", "--net", "bash", "-c", f"ip link set lo up; {send}")
     for event, expected in (("net:net_dev_xmit", 3), ("net:netif_receive_skb", 0)):
         for backend in ("perf", "bpf"):
-            result = report("--backend", backend, "-f", "len == 50 || len == 36", event, "len", *command)
+            result = report("--backend", backend, "-f", "len == 50 || len == 36",
+                            event, "len", *command)
             assert total([result]) == expected, (event, backend)
 
 

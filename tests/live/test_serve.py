@@ -113,7 +113,8 @@ def test_keys_are_still_named_without_privileges():
 
 
 def test_the_threads_of_serve_are_not_counted():
-    reads = {"source": "syscalls:sys_enter_read", "value": "count", "filter": "count == 8 || count == 24"}
+    reads = {"source": "syscalls:sys_enter_read", "value": "count",
+             "filter": "count == 8 || count == 24"}
     tables = "".join(histogram(name, backend=name.strip("2"), comm="khist", **reads)
                      for name in ("perf", "perf2", "bpf"))
     with Server(tables) as server:
@@ -141,9 +142,10 @@ def test_the_example_is_served_without_any_privilege(prefix, user):
             assert {int(status[name], 16) for name in ("CapPrm", "CapEff", "CapAmb")} == {0}
             assert status["NoNewPrivs"] == "1"
         assert not any("anon_inode" in os.readlink(fd) for fd in Path(f"/proc/{http}/fd").iterdir())
-        EXAMPLE.read_text()
+        EXAMPLE.read_text()  # At least one read to count.
         metrics = server.metrics()
-    assert metrics["khist_read_size_bytes_count"] > 0 and metrics["khist_runq_latency_seconds_count"] > 0
+    assert metrics["khist_read_size_bytes_count"] > 0
+    assert metrics["khist_runq_latency_seconds_count"] > 0
 
 
 @pytest.mark.host
@@ -152,7 +154,8 @@ def test_either_process_takes_the_other_with_it():
         server.process.send_signal(signal.SIGUSR1)
         server.page()
         server.process.terminate()
-        assert server.process.communicate(timeout=TIMEOUT)[1] == "" and server.process.returncode == 0
+        assert server.process.communicate(timeout=TIMEOUT)[1] == ""
+        assert server.process.returncode == 0
     with Server(histogram()) as server:
         os.kill(server.http_pid(), signal.SIGKILL)
         assert "khist-http has ended" in server.process.communicate(timeout=TIMEOUT)[1]
@@ -210,11 +213,13 @@ def prometheus(folder, servers):
     """Gives a function that waits until a query has the expected answer."""
     targets = [f"127.0.0.1:{server.port}" for server in servers]
     (folder / "prometheus.yml").write_text(json.dumps({"scrape_configs": [
-        {"job_name": "khist", "scrape_interval": "500ms", "static_configs": [{"targets": targets}]}]}))
+        {"job_name": "khist", "scrape_interval": "500ms",
+         "static_configs": [{"targets": targets}]}]}))
     address = f"127.0.0.1:{free_port()}"
     process = subprocess.Popen(
-        ["prometheus", f"--config.file={folder}/prometheus.yml", f"--storage.tsdb.path={folder}/data",
-         f"--web.listen-address={address}", "--log.level=error"])
+        ["prometheus", f"--config.file={folder}/prometheus.yml",
+         f"--storage.tsdb.path={folder}/data", f"--web.listen-address={address}",
+         "--log.level=error"])
 
     def wait_until(query):
         url = f"http://{address}/api/v1/query?" + urllib.parse.urlencode({"query": query})
