@@ -8,13 +8,13 @@
 // khist_fetch.source: where a read begins.
 enum khist_source {
     KHIST_FROM_NOTHING,
-    KHIST_FROM_CONTEXT,   // The 8 bytes at `at`, which is aligned and under KHIST_CONTEXT_REACH.
-    KHIST_FROM_CONTEXT32, // The same for 4 bytes, under half of it.
+    KHIST_FROM_CONTEXT,   // Its 8-byte word number `at`, which is under KHIST_CONTEXT_WORDS.
+    KHIST_FROM_CONTEXT32, // The same for 4-byte words.
     KHIST_FROM_TASK,
     KHIST_FROM_CPU,
     KHIST_FROM_CONSTANT, // `at`.
     KHIST_FROM_RECORD,   // The context's address, to be followed by KHIST_LAST_COPY.
-    KHIST_FROM_DATA_LOC, // The array that the word at `at` points to, from byte offsets[0] on.
+    KHIST_FROM_DATA_LOC, // The array that the word at `at` points to, from byte `offset` on.
     KHIST_FROM_REL_LOC,
     KHIST_FROM_REGISTERS, // The task's, from when it entered the kernel.
     KHIST_FROM_COOKIE,
@@ -25,13 +25,16 @@ enum khist_source {
     KHIST_FROM_USER_STACK,
 };
 
-enum { KHIST_CONTEXT_REACH = 256 };
+enum { KHIST_CONTEXT_WORDS = 32 };
 
-// khist_fetch.last: after following `hops` pointers, how the `size` bytes at the next offset are
-// read. Then they are shifted right by `drop`.
+// khist_fetch.last: after following `hops` pointers, how the `size` bytes at `offset` are read.
 enum khist_last {
     KHIST_LAST_NONE,
-    KHIST_LAST_LOAD, // Directly; the verifier checks the offset against BTF.
+    // Directly; the verifier checks the offset against BTF.
+    KHIST_LAST_LOAD8,
+    KHIST_LAST_LOAD16,
+    KHIST_LAST_LOAD32,
+    KHIST_LAST_LOAD64,
     KHIST_LAST_COPY, // With a helper. This also turns a pointer into a number.
 };
 
@@ -45,6 +48,7 @@ enum khist_then {
     KHIST_THEN_IN_COMMAND, // From a tgid.
     KHIST_THEN_IS_NEW,     // From a task's start time.
     KHIST_THEN_FRAME,      // A stack pointer, less the upper half of the cookie.
+    KHIST_THEN_SECTORS,    // From bytes.
     KHIST_THEN_RWBS,       // From a request's flags.
 };
 
@@ -59,13 +63,34 @@ enum {
     KHIST_LEVEL_SHIFT = 24, // The program `identify` returns level << this | tgid.
 };
 
+// khist_kernel.checks: which events to turn away before the step.
+enum khist_checks {
+    KHIST_CHECK_NOTHING,
+    KHIST_CHECK_OWN,      // khist's own. It needs no BTF.
+    KHIST_CHECK_USDT,     // Those, and events with an argument that cannot be read.
+    KHIST_CHECK_FUNCTION, // khist's own, but not an interrupt's that came while khist ran.
+    // khist's own, 32-bit calls, and syscalls other than `only_syscall` or those in `syscalls`.
+    KHIST_CHECK_SYSCALL,
+    KHIST_CHECK_SYSCALLS,
+};
+
+// khist_kernel.number_from: where a syscall's number is.
+enum khist_number_from {
+    KHIST_SECOND_ARGUMENT,
+    KHIST_FIRST_ARGUMENTS_REGISTERS,
+    KHIST_TASKS_REGISTERS
+};
+
 struct khist_kernel {
     // Events that are none of the probe's business.
-    struct khist_fetch syscall;
-    __u32 compat_offset, compat_mask; // In the task. No check without a mask.
-    __u32 own_tgid;                   // 0 where khist's own events count too.
-    __u32 tgid_offset;                // 0 without BTF.
-    __u32 usdt_arguments;             // A bit for each that is used.
+    __u32 checks;
+    __u32 only_syscall;
+    __u32 number_offset; // In the registers.
+    __u32 number_from;
+    __u32 compat_offset, compat_mask; // In the task.
+    __u32 own_tgid;
+    __u32 tgid_offset;
+    __u32 usdt_arguments; // A bit for each that is used.
 
     __u32 interrupt_mask; // Of preempt_count. 0 where the event never fires in an interrupt.
     __u32 subject_is_other;
@@ -89,7 +114,7 @@ struct khist_kernel {
     __u8 preflush_bit, rwbs_bits[4], unused[3];
     __u64 syscalls[KHIST_MAX_SYSCALLS / 64];
 };
-KHIST_ASSERT_SIZE(struct khist_kernel, 432);
+KHIST_ASSERT_SIZE(struct khist_kernel, 416);
 
 struct khist_config {
     struct khist_kernel kernel;

@@ -109,6 +109,7 @@ KHIST_INLINE bool khist_before_break(struct khist_env* env, KHIST_FIXED struct k
            !khist_swap_if(&control->broken, 0, 1);
 }
 
+// `key` is null where there are no keys.
 KHIST_INLINE void khist_count(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
                               struct khist_lane* lane, const __u64* key,
                               struct khist_sample sample) {
@@ -116,22 +117,22 @@ KHIST_INLINE void khist_count(struct khist_env* env, KHIST_FIXED struct khist_pr
     if (probe->breaks &&
         (!(lane->ticket & KHIST_TICKET_OPEN) || !khist_before_break(env, probe, sample.value)))
         return;
-    __u64 fine = khist_fine_index(sample.value, probe->is_signed);
-    KHIST_OPAQUE(fine);
-    fine %= KHIST_FINE_SLOTS;
-    const __u64 ordered = khist_ordered(sample.value, probe->is_signed);
+    const bool is_signed = probe->is_signed;
+    const __u64 fine =
+        khist_below_limit(khist_fine_index(sample.value, is_signed), KHIST_FINE_SLOTS);
+    const __u64 ordered = khist_ordered(sample.value, is_signed);
     __u64 row = probe->sizes.rows ? khist_row(probe, fine, ordered) : 0;
 
     const __u64 ticket = khist_take(&lane->ticket, (__u64)KHIST_TICKET_STEP);
     if (!(ticket & KHIST_TICKET_OPEN))
         return;
-    const __u32 bank = ticket & KHIST_TICKET_BANK;
+    const __u64 bank = ticket & KHIST_TICKET_BANK;
     struct khist_moments* moments = &lane->moments[bank];
     __u64* count = &lane->fine[bank][fine];
     struct khist_cell* cell = KHIST_NULL;
-    if (probe->sizes.key_words) {
+    if (key) {
         const __u64 shard = khist_lane_number(env) & probe->sizes.shard_mask;
-        cell = khist_find_cell(env, probe, bank, khist_place(fine, row, shard), key);
+        cell = khist_find_cell(env, probe, (__u32)bank, khist_place(fine, row, shard), key);
     }
     KHIST_OPAQUE(row);
     if (cell) {

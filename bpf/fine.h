@@ -12,30 +12,31 @@ enum {
     KHIST_MAX_EDGES = 4095,
 };
 
-KHIST_INLINE __u64 khist_fine_magnitude(__u64 magnitude) {
-    // BPF has no instruction that counts leading zeros. The wide steps branch, since a workload
-    // seldom straddles them; the narrow ones are arithmetic, so that mixed sizes cost no
-    // mispredictions.
-    __u64 rest = magnitude >> 6;
-    __u64 shift = 0;
-    if (rest >> 16) {
-        shift = rest >> 48 ? 48 : rest >> 32 ? 32 : 16;
-        rest >>= shift;
-    }
-    __u64 step = 0xff - rest;
-    KHIST_OPAQUE(step);
-    step = step >> 60 & 8;
-    rest >>= step;
-    shift += step;
-    step = 0xf - rest;
-    KHIST_OPAQUE(step);
-    step = step >> 61 & 4;
-    rest >>= step;
-    shift += step + (0x4444444433332210ULL >> (rest * 4) & 7);
-    return shift * 32 + (magnitude >> shift);
+#ifdef __cplusplus
+KHIST_INLINE __u64 khist_bit_width(__u64 number) {
+    return number == 0 ? 0 : 64 - static_cast<__u64>(__builtin_clzll(number));
 }
+#else
+// BPF has no instruction for this. A table serves the small numbers, so that mixed sizes cost no
+// mispredicted branches.
+static const __u8 khist_bit_widths[4096] = {
+    [1] = 1,           [2 ... 3] = 2,       [4 ... 7] = 3,        [8 ... 15] = 4,
+    [16 ... 31] = 5,   [32 ... 63] = 6,     [64 ... 127] = 7,     [128 ... 255] = 8,
+    [256 ... 511] = 9, [512 ... 1023] = 10, [1024 ... 2047] = 11, [2048 ... 4095] = 12};
+
+KHIST_INLINE __u64 khist_bit_width(__u64 number) {
+    __u64 width = 0;
+    KHIST_ROLLED while (number >= sizeof khist_bit_widths) {
+        number >>= 12;
+        width += 12;
+    }
+    return width + khist_bit_widths[khist_below_limit(number, sizeof khist_bit_widths)];
+}
+#endif
 
 KHIST_INLINE __u64 khist_fine_index(__u64 value, bool is_signed) {
     const __u64 negative = is_signed ? (__u64)((__s64)value >> 63) : 0;
-    return KHIST_FINE_ZERO + (khist_fine_magnitude(value ^ negative) ^ negative);
+    const __u64 magnitude = value ^ negative;
+    const __u64 shift = khist_bit_width(magnitude >> 6);
+    return KHIST_FINE_ZERO + ((shift * 32 + (magnitude >> shift)) ^ negative);
 }

@@ -5,14 +5,26 @@
 
 KHIST_INLINE __u64 khist_convert(KHIST_FIXED struct khist_fetch* fetch, __u64 stored) {
     KHIST_REBASE(fetch);
-    const __u64 shift = fetch->shift & 63;
-    if (fetch->is_signed)
-        return (__u64)((__s64)(stored << shift) >> shift);
-    return stored << shift >> shift;
+    switch (fetch->type) {
+    case KHIST_U8:
+        return (__u8)stored;
+    case KHIST_S8:
+        return (__u64)(__s8)stored; // NOLINT(bugprone-signed-char-misuse)
+    case KHIST_U16:
+        return (__u16)stored;
+    case KHIST_S16:
+        return (__u64)(__s16)stored;
+    case KHIST_U32:
+        return (__u32)stored;
+    case KHIST_S32:
+        return (__u64)(__s32)stored;
+    default:
+        return stored;
+    }
 }
 
 KHIST_INLINE __u64 khist_number(struct khist_env* env, KHIST_FIXED struct khist_fetch* fetch) {
-    return fetch->source ? khist_convert(fetch, khist_read(env, fetch, 0)) : 0;
+    return khist_convert(fetch, khist_read(env, fetch, 0));
 }
 
 // Not 0 if the word has a zero byte; the lowest bit set lies in the first such byte.

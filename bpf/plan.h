@@ -15,20 +15,24 @@ enum {
     KHIST_MAX_TEXT_BYTES = 4096,
 };
 
-// How to read one operand. The step applies `shift` and `is_signed`; the rest belongs to whoever
-// supplies khist_read(). A `source` of 0 means that there is no such operand.
+// What a number is converted to. 64-bit numbers and text need no conversion.
+enum khist_type { KHIST_WORD, KHIST_U8, KHIST_S8, KHIST_U16, KHIST_S16, KHIST_U32, KHIST_S32 };
+
+// How to read one operand. The step applies `type`; the rest belongs to whoever supplies
+// khist_read(). A `source` of 0 means that there is no such operand.
+//
+// The verifier removes the branches that a field rules out, but not the load of the field. So each
+// choice is one field with many values, and not many flags.
 struct khist_fetch {
     __u8 source;
-    __u8 shift; // 64 less the width of the type.
-    __u8 is_signed;
-    __u8 then;
-    __u8 hops;
+    __u8 type;
     __u8 last;
-    __u8 drop;
-    __u8 unused;
-    __u32 size;
+    __u8 then;
     __u32 at;
-    __u32 offsets[KHIST_MAX_HOPS + 1];
+    __u32 hops;
+    __u32 size;
+    __u32 offset;
+    __u32 hop_offsets[KHIST_MAX_HOPS];
 };
 KHIST_ASSERT_SIZE(struct khist_fetch, 32);
 
@@ -105,7 +109,8 @@ struct khist_probe {
     __u8 is_signed;      // Of the sample.
     __u8 end_sees_scope; // An end can tell by itself that its start was out of scope.
     __u8 breaks;
-    __u8 key_parts, match_parts, row_steps, unused;
+    __u8 key_parts, match_parts, row_steps;
+    __u8 is_plain;    // It counts a value, without keys.
     __u32 first_test; // Or a verdict.
     struct khist_sizes sizes;
     __u64 break_at; // As khist_ordered() gives it.

@@ -32,6 +32,13 @@
 // address before a loop and keeps it on the stack ("BPF stack limit of 512 bytes is exceeded").
 #define KHIST_REBASE(pointer) KHIST_OPAQUE(pointer)
 
+// Shows the verifier that an index is under `limit`, a power of two. A comparison would not do:
+// 6.1 does not apply it to a copy on the stack ("unbounded min value is not allowed").
+KHIST_INLINE __u64 khist_below_limit(__u64 index, __u64 limit) {
+    KHIST_OPAQUE(index);
+    return index & (limit - 1);
+}
+
 // Counts `index` from 0 to `count`, which is at most `limit`. The verifier follows each round with
 // known values, so unrolling would only make the program larger.
 // NOLINTBEGIN(bugprone-macro-parentheses): `index` is declared here.

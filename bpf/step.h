@@ -36,8 +36,14 @@ KHIST_INLINE void khist_step(struct khist_env* env, KHIST_FIXED struct khist_pro
     if (!lane)
         return;
 
-    __u64 key[KHIST_MAX_KEY_WORDS];
     struct khist_sample sample = {0, 0};
+    // The commonest case has a copy of khist_count() to itself, which keeps all in registers.
+    if (probe->is_plain) {
+        sample.value = khist_number(env, &probe->value);
+        khist_count(env, probe, lane, KHIST_NULL, sample);
+        return;
+    }
+    __u64 key[KHIST_MAX_KEY_WORDS];
     if (probe->role == KHIST_COUNT) {
         khist_clear_key(probe, lane, key);
     } else {
@@ -67,5 +73,5 @@ KHIST_INLINE void khist_step(struct khist_env* env, KHIST_FIXED struct khist_pro
             return;
     }
     khist_read_sample(env, probe, key, &sample);
-    khist_count(env, probe, lane, key, sample);
+    khist_count(env, probe, lane, probe->sizes.key_words ? key : KHIST_NULL, sample);
 }

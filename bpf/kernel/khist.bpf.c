@@ -48,28 +48,6 @@ __noinline __u64 khist_search_starts_globally(__u64 tag) {
     return khist_search_starts(KHIST_NULL, &khist_config()->probe, tag);
 }
 
-// False for other syscalls, for 32-bit calls, whose numbers mean other syscalls, and for khist's
-// own calls.
-KHIST_INLINE bool khist_concerns_probe(struct khist_env* env,
-                                       KHIST_FIXED struct khist_kernel* kernel) {
-    if (kernel->syscall.source) {
-        __u64 number = (__u32)khist_read(env, &kernel->syscall, 0);
-        KHIST_OPAQUE(number);
-        if (number >= KHIST_MAX_SYSCALLS || !(kernel->syscalls[number / 64] >> (number & 63) & 1))
-            return false;
-    }
-    if (!kernel->own_tgid)
-        return true;
-    if (!kernel->tgid_offset)
-        return bpf_get_current_pid_tgid() >> 32 != kernel->own_tgid;
-    const __u64 task = khist_task();
-    if (kernel->compat_mask &&
-        KHIST_MEMBER(__u32, task, kernel->compat_offset) & kernel->compat_mask)
-        return false;
-    return KHIST_MEMBER(__u32, task, kernel->tgid_offset) != kernel->own_tgid ||
-           khist_in_interrupt();
-}
-
 // An argument in memory that is paged out cannot be read, and must not count as 0.
 KHIST_OUTLINE bool khist_usdt_is_readable(struct khist_env* env) {
     KHIST_LOOP (i, BPF_USDT_MAX_ARG_CNT, BPF_USDT_MAX_ARG_CNT) {
@@ -85,13 +63,50 @@ KHIST_OUTLINE bool khist_usdt_is_readable(struct khist_env* env) {
     return true;
 }
 
+// Every other syscall on the machine may come through here too, so it is written out, and does not
+// go through khist_read().
+KHIST_INLINE bool khist_is_wanted_syscall(struct khist_env* env,
+                                          KHIST_FIXED struct khist_kernel* kernel, bool several) {
+    const __u32 from = kernel->number_from;
+    __u32 number;
+    if (from == KHIST_SECOND_ARGUMENT)
+        number = (__u32)khist_context_word(env, 1);
+    else
+        number = KHIST_MEMBER(
+            __u32, from == KHIST_TASKS_REGISTERS ? khist_registers() : khist_context_word(env, 0),
+            kernel->number_offset);
+    if (!several)
+        return number == kernel->only_syscall;
+    return number < KHIST_MAX_SYSCALLS &&
+           kernel->syscalls[khist_below_limit(number / 64, KHIST_MAX_SYSCALLS / 64)] >>
+                   (number & 63) &
+               1;
+}
+
+KHIST_INLINE bool khist_concerns_probe(struct khist_env* env,
+                                       KHIST_FIXED struct khist_kernel* kernel) {
+    const __u32 checks = kernel->checks;
+    if (checks == KHIST_CHECK_NOTHING)
+        return true;
+    if (checks == KHIST_CHECK_OWN || checks == KHIST_CHECK_USDT)
+        return bpf_get_current_pid_tgid() >> 32 != kernel->own_tgid &&
+               (checks == KHIST_CHECK_OWN || khist_usdt_is_readable(env));
+    if (checks == KHIST_CHECK_FUNCTION)
+        return KHIST_MEMBER(__u32, khist_task(), kernel->tgid_offset) != kernel->own_tgid ||
+               khist_in_interrupt();
+    if (!khist_is_wanted_syscall(env, kernel, checks == KHIST_CHECK_SYSCALLS))
+        return false;
+    const __u64 task = khist_task();
+    return !(KHIST_MEMBER(__u32, task, kernel->compat_offset) & kernel->compat_mask) &&
+           KHIST_MEMBER(__u32, task, kernel->tgid_offset) != kernel->own_tgid;
+}
+
 // Every kind of hook hands over an array of words, so this serves them all: user space sets the
 // program's type.
 SEC("tracepoint")
 int khist(struct khist_env* env) {
     KHIST_FIXED struct khist_config* config = khist_config();
-    if (khist_concerns_probe(env, &config->kernel) &&
-        (!config->kernel.usdt_arguments || khist_usdt_is_readable(env)))
+    if (khist_concerns_probe(env, &config->kernel))
         khist_step(env, &config->probe);
     return (int)config->kernel.result;
 }

@@ -28,12 +28,18 @@ KHIST_INLINE __u64 khist_rwbs(__u64 flags) {
     return flags >> (kernel->preflush_bit & 31) & 1 ? letters << 8 | 'F' : letters;
 }
 
-KHIST_OUTLINE __u64 khist_derive(struct khist_env* env, __u64 then, __u64 value) {
+KHIST_OUTLINE __u64 khist_derive_rare(__u64 then, __u64 value) {
+    return then == KHIST_THEN_PID_NUMBER ? khist_pid_number(value) : khist_rwbs(value);
+}
+
+KHIST_INLINE __u64 khist_derive(struct khist_env* env, __u32 then, __u64 value) {
     switch (then) {
+    case KHIST_THEN_NOTHING:
+        return value;
+    case KHIST_THEN_THREAD:
+        return value ? value : ~(__u64)bpf_get_smp_processor_id();
     case KHIST_THEN_ERRNO:
         return value >= (__u64)-KHIST_MAX_ERRNO ? -value : 0;
-    case KHIST_THEN_PID_NUMBER:
-        return khist_pid_number(value);
     case KHIST_THEN_IN_CGROUP:
         return khist_in_cgroup(value);
     case KHIST_THEN_IN_COMMAND:
@@ -42,8 +48,10 @@ KHIST_OUTLINE __u64 khist_derive(struct khist_env* env, __u64 then, __u64 value)
         return value > khist_kernel()->began;
     case KHIST_THEN_FRAME:
         return value - (bpf_get_attach_cookie(env) >> 32);
+    case KHIST_THEN_SECTORS:
+        return value >> 9;
     default:
-        return khist_rwbs(value);
+        return khist_derive_rare(then, value);
     }
 }
 
@@ -54,7 +62,7 @@ KHIST_INLINE __u64 khist_read_dynamic(struct khist_env* env, KHIST_FIXED struct 
     __u64 position = word & 0xffff;
     if (fetch->source == KHIST_FROM_REL_LOC)
         position += fetch->at + 4;
-    at += fetch->offsets[0];
+    at += fetch->offset;
     return at < length ? khist_copy((__u64)env + position + at, length - at) : 0;
 }
 
@@ -67,7 +75,7 @@ KHIST_OUTLINE __u64 khist_begin_rare(struct khist_env* env, KHIST_FIXED struct k
     case KHIST_FROM_REL_LOC:
         return khist_read_dynamic(env, fetch, at);
     case KHIST_FROM_REGISTERS:
-        return (__u64)bpf_task_pt_regs(bpf_get_current_task_btf());
+        return khist_registers();
     case KHIST_FROM_COOKIE:
         return (__u32)bpf_get_attach_cookie(env);
     case KHIST_FROM_USDT_ARGUMENT:
@@ -75,10 +83,8 @@ KHIST_OUTLINE __u64 khist_begin_rare(struct khist_env* env, KHIST_FIXED struct k
         return (__u64)argument;
     case KHIST_FROM_USDT_COOKIE:
         return (__u64)bpf_usdt_cookie((struct pt_regs*)env);
-    case KHIST_FROM_INTERRUPT:
-        return khist_in_interrupt();
     default:
-        return fetch->at;
+        return khist_in_interrupt();
     }
 }
 
@@ -86,7 +92,7 @@ KHIST_INLINE __u64 khist_read(struct khist_env* env, KHIST_FIXED struct khist_fe
                               __u64 at) {
     KHIST_REBASE(fetch);
     __u64 value;
-    const __u64 source = fetch->source;
+    const __u32 source = fetch->source;
     if (source == KHIST_FROM_CONTEXT)
         value = khist_context_word(env, fetch->at);
     else if (source == KHIST_FROM_CONTEXT32)
@@ -95,16 +101,14 @@ KHIST_INLINE __u64 khist_read(struct khist_env* env, KHIST_FIXED struct khist_fe
         value = khist_task();
     else if (source == KHIST_FROM_CPU)
         value = bpf_get_smp_processor_id();
+    else if (source == KHIST_FROM_CONSTANT)
+        value = fetch->at;
     else if (source == KHIST_FROM_RECORD)
         value = (__u64)env;
     else
         value = khist_begin_rare(env, fetch, at);
     value = khist_follow(fetch, value, at);
-    if (fetch->drop)
-        value >>= fetch->drop & 63;
-    if (fetch->then == KHIST_THEN_THREAD)
-        return value ? value : ~(__u64)bpf_get_smp_processor_id();
-    return fetch->then ? khist_derive(env, fetch->then, value) : value;
+    return khist_derive(env, fetch->then, value);
 }
 
 // For the fetches in khist_kernel, which begin at the context or at the task. Going through

@@ -9,6 +9,10 @@ KHIST_INLINE __u64 khist_task(void) {
     return (__u64)bpf_get_current_task_btf();
 }
 
+KHIST_INLINE __u64 khist_registers(void) {
+    return (__u64)bpf_task_pt_regs(bpf_get_current_task_btf());
+}
+
 KHIST_INLINE bool khist_in_interrupt(void) {
     KHIST_FIXED struct khist_kernel* kernel = khist_kernel();
     if (!kernel->interrupt_mask)

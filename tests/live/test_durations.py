@@ -147,7 +147,7 @@ def switches(pid):
 @pytest.mark.parametrize("what", ["runq", "offcpu"])
 def test_one_wait_for_each_switch_with_the_waker_elsewhere(what):
     """The workload is woken by timers and by this test, and is preempted by a rival."""
-    spin = ["read", 300_000 // SLOWDOWN, 1]
+    spin = ["read", max(300_000 // SLOWDOWN, 50_000), 1]
     with cgroups() as (folder, _), Waiting("cpu", 0, "cgroup", folder, "name", "waiter", "ready",
                                            "sleep", 20, 1000, *spin, "sleep", 1, 600_000_000) as target:
         wait_until_asleep(target.pid)

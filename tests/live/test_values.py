@@ -170,8 +170,8 @@ def test_32_bit_calls_are_not_counted(way):
 
 @over(CLASSIC, RAW)
 def test_a_tracepoint_named_unlike_its_syscall(way):
-    script = "import os\nfor _ in range(9): os.sendfile(2, os.open('/dev/null', 0), 0, 0)"
-    found = report(*way, "syscalls:sys_enter_sendfile64", "out_fd", "--",
+    script = "import os\nfor _ in range(9): os.sendfile(os.memfd_create('to'), os.memfd_create('from'), 0, 2)"
+    found = report(*way, "syscalls:sys_enter_sendfile64", "count", "--",
                    "/usr/bin/python3", "-ISc", script)
     assert found["histograms"][0]["sum"] == 9 * 2
 

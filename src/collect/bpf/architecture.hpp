@@ -16,7 +16,7 @@ struct Architecture {
     std::string_view compat_flags;
     uint32_t compat_mask;           ///< Set during a 32-bit call.
     std::string_view preempt_count; ///< Empty where it is a per-CPU variable.
-    // Offsets in the registers that a probe gets. These are part of the kernel's ABI.
+    // Places in the array of registers that a probe gets. These are part of the kernel's ABI.
     std::array<uint32_t, 6> arguments;
     uint32_t result, stack_pointer;
     uint32_t link_register; ///< 0 where a call pushes its return address.
@@ -30,9 +30,9 @@ inline constexpr Architecture architecture{
     .compat_flags = "thread_info.status",
     .compat_mask = 0x2, // TS_COMPAT
     .preempt_count = "",
-    .arguments = {112, 104, 96, 88, 72, 64},
-    .result = 80,
-    .stack_pointer = 152,
+    .arguments = {14, 13, 12, 11, 9, 8},
+    .result = 10,
+    .stack_pointer = 19,
     .link_register = 0,
 };
 #elif defined(__aarch64__)
@@ -43,10 +43,10 @@ inline constexpr Architecture architecture{
     .compat_flags = "thread_info.flags",
     .compat_mask = 1 << 22, // TIF_32BIT
     .preempt_count = "thread_info.preempt.count",
-    .arguments = {0, 8, 16, 24, 32, 40},
+    .arguments = {0, 1, 2, 3, 4, 5},
     .result = 0,
-    .stack_pointer = 248,
-    .link_register = 240,
+    .stack_pointer = 31,
+    .link_register = 30,
 };
 #else
 #error "The BPF backend knows x86-64 and arm64"

@@ -182,7 +182,7 @@ void prepare_program(bpf_program& program, const ProgramSpec& spec) {
     if (!is_typed(hook))
         return;
     bpf_program__set_expected_attach_type(&program, hook == Hook::raw           ? BPF_TRACE_RAW_TP
-                                                    : is_exit(spec.probe.event) ? BPF_TRACE_FEXIT
+                                                    : is_exit(spec.probe->event) ? BPF_TRACE_FEXIT
                                                                                 : BPF_TRACE_FENTRY);
     if (bpf_program__set_attach_target(&program, 0, spec.target.name.c_str()) != 0)
         fail("the kernel's type information lacks " + spec.target.name);
@@ -198,7 +198,7 @@ void attach_typed(bpf_program& program, Links& links) {
 
 void attach_program(bpf_program& program, const ProgramSpec& spec, const Scope& scope,
                     Links& links) {
-    const Event& event = spec.probe.event;
+    const Event& event = spec.probe->event;
     switch (spec.hook) {
     case Hook::fentry:
     case Hook::raw:

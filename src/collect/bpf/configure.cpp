@@ -1,5 +1,7 @@
 #include "collect/bpf/configure.hpp"
 
+#include <algorithm>
+
 #include "collect/bpf/architecture.hpp"
 #include "collect/live_clock.hpp"
 #include "collect/step/encode.hpp"
@@ -17,7 +19,7 @@ class Configurer {
 public:
     Configurer(const RunFacts& run, const ProgramSpec& spec, const Locator& locator,
                LazyTypes& types)
-        : run_(run), probe_(spec.probe), hook_(spec.hook), locator_(locator), types_(types),
+        : run_(run), probe_(*spec.probe), hook_(spec.hook), locator_(locator), types_(types),
           kernel_(spec.config->kernel), step_(spec.config->probe) {}
 
     void configure() {
@@ -76,17 +78,30 @@ private:
         if (event.kind == Event::Kind::tracepoint || event.kind == Event::Kind::profile)
             return;
         kernel_.own_tgid = run_.identity.tgid;
+        kernel_.checks = hook_ == Hook::usdt ? KHIST_CHECK_USDT : KHIST_CHECK_OWN;
         if (event.kind == Event::Kind::kfunc_entry || event.kind == Event::Kind::kfunc_exit) {
+            kernel_.checks = KHIST_CHECK_FUNCTION;
             kernel_.tgid_offset = offset("task_struct", "tgid");
             find_interrupt_state();
         } else if (is_typed(hook_) || event.fires_for_every_syscall) {
-            kernel_.tgid_offset = offset("task_struct", "tgid");
-            kernel_.compat_offset = offset("task_struct", architecture.compat_flags);
-            kernel_.compat_mask = architecture.compat_mask;
-            kernel_.syscall = locator_.syscall_number();
-            for (const Site& site : event.sites)
-                kernel_.syscalls[site.offset / 64] |= 1ULL << site.offset % 64;
+            select_syscalls(event);
         }
+    }
+
+    void select_syscalls(const Event& event) {
+        kernel_.checks = event.sites.size() == 1 ? KHIST_CHECK_SYSCALL : KHIST_CHECK_SYSCALLS;
+        kernel_.tgid_offset = offset("task_struct", "tgid");
+        kernel_.compat_offset = offset("task_struct", architecture.compat_flags);
+        kernel_.compat_mask = architecture.compat_mask;
+        const khist_fetch number = locator_.syscall_number();
+        kernel_.number_from = number.last == KHIST_LAST_NONE ? KHIST_SECOND_ARGUMENT
+                              : number.source == KHIST_FROM_CONTEXT
+                                  ? KHIST_FIRST_ARGUMENTS_REGISTERS
+                                  : KHIST_TASKS_REGISTERS;
+        kernel_.number_offset = number.offset;
+        kernel_.only_syscall = static_cast<__u32>(event.sites.front().offset);
+        for (const Site& site : event.sites)
+            kernel_.syscalls[site.offset / 64] |= 1ULL << site.offset % 64;
     }
 
     void prepare_blame(const Operand& operand) {
@@ -197,7 +212,7 @@ std::vector<ProgramSpec> configure_programs(const RunFacts& run, Hook chosen, La
         const Hook hook = hook_for(probe.event, chosen);
         const auto add = [&](const Site* site) {
             const Locator locator(probe, hook, site, run.identity, types);
-            specs.push_back({probe, hook, locator.target(), std::make_unique<khist_config>()});
+            specs.push_back({&probe, hook, locator.target(), std::make_unique<khist_config>()});
             Configurer(run, specs.back(), locator, types).configure();
         };
         if (hook != Hook::fentry && probe.event.sites.size() != 1)
@@ -206,6 +221,9 @@ std::vector<ProgramSpec> configure_programs(const RunFacts& run, Hook chosen, La
             for (const Site& site : probe.event.sites)
                 add(&site);
     }
+    // Tracepoints run their programs in the order of attaching, and uprobes the newest first.
+    if (specs.front().hook == Hook::usdt)
+        std::reverse(specs.begin(), specs.end());
     return specs;
 }
 

@@ -15,7 +15,7 @@ struct RunFacts {
 
 /// One probe on one hook, ready to be loaded.
 struct ProgramSpec {
-    const Probe& probe;
+    const Probe* probe;
     Hook hook;
     TypedTarget target;
     std::unique_ptr<khist_config> config;

@@ -120,6 +120,9 @@ std::vector<HookChoice> hook_choices(const Plan& plan) {
         return {{Hook::classic}};
     const bool functions = is_kernel_function(plan.probes.front().event);
     HookChoice fentry{Hook::fentry, first_objection(plan, fentry_objection)};
+    if (plan.probes.size() == 2 && plan.probes[0].event.name == plan.probes[1].event.name &&
+        plan.probes[0].event.kind == plan.probes[1].event.kind)
+        fentry.objection = "it runs the programs on one function in no set order";
     if (plan.attach == Attach::fentry)
         return {fentry};
     if (plan.attach == Attach::raw)

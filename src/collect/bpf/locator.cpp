@@ -1,6 +1,7 @@
 #include "collect/bpf/locator.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include <fmt/core.h>
 
@@ -20,8 +21,7 @@ khist_fetch fetch_from(khist_source source, uint32_t at = 0) {
 }
 
 khist_fetch copy_of_context(uint32_t offset, uint32_t size) {
-    return {
-        .source = KHIST_FROM_RECORD, .last = KHIST_LAST_COPY, .size = size, .offsets = {offset}};
+    return {.source = KHIST_FROM_RECORD, .last = KHIST_LAST_COPY, .size = size, .offset = offset};
 }
 
 khist_fetch and_then(khist_fetch fetch, khist_then then) {
@@ -35,17 +35,17 @@ khist_fetch record_field(const Operand& operand) {
         khist_fetch fetch = fetch_from(
             field.storage == Field::Storage::data_loc ? KHIST_FROM_DATA_LOC : KHIST_FROM_REL_LOC,
             field.offset);
-        fetch.offsets[0] = operand.element.value_or(0) * field.size;
+        fetch.offset = operand.element.value_or(0) * field.size;
         return fetch;
     }
     if (field.storage != Field::Storage::record)
         fail(fmt::format("its record has no {}", field.name));
     const bool loadable = field.kind == Field::Kind::integer &&
                           (field.size == 4 || field.size == 8) && field.offset % field.size == 0 &&
-                          field.offset < KHIST_CONTEXT_REACH / 8 * field.size;
+                          field.offset < KHIST_CONTEXT_WORDS * field.size;
     if (loadable)
         return fetch_from(field.size == 8 ? KHIST_FROM_CONTEXT : KHIST_FROM_CONTEXT32,
-                          field.offset);
+                          field.offset / field.size);
     return copy_of_context(field.offset,
                            field.size == 0 ? uint32_t{KHIST_MAX_TEXT_BYTES} : field.size);
 }
@@ -60,10 +60,13 @@ bool has_shape(const Prototype& prototype, std::string_view shape) {
 } // namespace
 
 khist_fetch fetch_member(khist_fetch root, const MemberPath& path, bool copy) {
-    root.hops = static_cast<__u8>(path.offsets.size() - 1);
-    root.last = copy ? KHIST_LAST_COPY : KHIST_LAST_LOAD;
+    root.hops = static_cast<__u32>(path.offsets.size() - 1);
+    std::copy_n(path.offsets.begin(), root.hops, root.hop_offsets);
+    root.offset = path.offsets.back();
     root.size = path.size;
-    std::copy(path.offsets.begin(), path.offsets.end(), root.offsets);
+    // Text is loaded a word at a time.
+    root.last = static_cast<__u8>(
+        copy ? KHIST_LAST_COPY : KHIST_LAST_LOAD8 + std::countr_zero(std::min(path.size, 8U)));
     return root;
 }
 
@@ -108,7 +111,7 @@ void Locator::find_target() {
 khist_fetch Locator::argument(uint32_t number, std::string_view path) const {
     const bool is_result = number == prototype_.parameters.size();
     const Parameter& parameter = is_result ? prototype_.result : prototype_.parameters.at(number);
-    const khist_fetch word = fetch_from(KHIST_FROM_CONTEXT, number * 8);
+    const khist_fetch word = fetch_from(KHIST_FROM_CONTEXT, number);
     if (path.empty())
         return parameter.pointee ? copy_of_context(number * 8, 8) : word;
     const auto member = parameter.pointee ? types_->follow(*parameter.pointee, path) : std::nullopt;
@@ -188,8 +191,10 @@ khist_fetch Locator::raw_field(const Operand& operand) const {
     if (operand.element)
         fail(fmt::format("only the record has the elements of {}", field.name));
     const auto parts = split(raw_path(field.name, field.storage == Field::Storage::supplied), "/");
-    khist_fetch fetch = argument(static_cast<uint32_t>(parts[0][0] - '0'), parts[0].substr(1));
-    fetch.drop = parts.size() > 1 ? static_cast<__u8>(std::stoi(parts[1])) : 0;
+    const khist_fetch fetch =
+        argument(static_cast<uint32_t>(parts[0][0] - '0'), parts[0].substr(1));
+    if (parts.size() > 1)
+        return and_then(fetch, KHIST_THEN_SECTORS);
     return field.name == "rwbs" ? and_then(fetch, KHIST_THEN_RWBS) : fetch;
 }
 
@@ -214,7 +219,7 @@ khist_fetch Locator::task_member(const Operand& operand, std::string_view path,
         if (hook_ != Hook::raw)
             fail("its record does not lead to the task that the event is about");
         const char number = raw_path(probe_.about->tid_field, false)[0];
-        task = fetch_from(KHIST_FROM_CONTEXT, static_cast<uint32_t>(number - '0') * 8);
+        task = fetch_from(KHIST_FROM_CONTEXT, static_cast<uint32_t>(number - '0'));
     }
     return and_then(
         fetch_member(task, types_->require("task_struct", path), then == KHIST_THEN_PID_NUMBER),

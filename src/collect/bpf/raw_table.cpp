@@ -14,8 +14,8 @@ std::span<const RawEvent> raw_events() {
         {"block:block_rq_issue block:block_rq_insert", "p",
          "dev=0->q->disk->part0->bd_dev bytes=0->__data_len",
          "request=0 op=0->cmd_flags rwbs=0->cmd_flags sector=0->__sector "
-         "nr_sector=0->__data_len/9"},
-        {"block:block_rq_complete", "pii", "dev=0->q->disk->part0->bd_dev nr_sector=2/9",
+         "nr_sector=0->__data_len/512"},
+        {"block:block_rq_complete", "pii", "dev=0->q->disk->part0->bd_dev nr_sector=2/512",
          "request=0 op=0->cmd_flags done=2 bytes_left=0->__data_len"},
         {"block:block_rq_requeue", "p", "", "request=0"},
         {"sched:sched_switch", "ipp",

@@ -11,7 +11,7 @@ struct RawEvent {
     std::string_view names; ///< Separated by spaces, like the lists below.
     /// What the first arguments must be in BTF, a letter each: p for a pointer, i for an integer.
     std::string_view shape;
-    /// FIELD=ARGUMENT[->MEMBERS][/SHIFT]. Each gives exactly what the record has.
+    /// FIELD=ARGUMENT[->MEMBERS][/512]. Each gives exactly what the record has.
     std::string_view fields;
     std::string_view supplied; ///< The same for the fields that presets add.
 };

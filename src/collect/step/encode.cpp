@@ -15,9 +15,10 @@ namespace {
 
 khist_fetch encode_fetch(const Operand& operand, const Locate& locate) {
     khist_fetch fetch = locate(operand);
-    const bool number = operand.field.kind == Field::Kind::integer;
-    fetch.shift = number ? static_cast<__u8>(64 - operand.type.bytes * 8) : 0;
-    fetch.is_signed = number && operand.type.is_signed ? 1 : 0;
+    const IntType type = operand.type;
+    if (operand.field.kind == Field::Kind::integer && type.bytes < 8)
+        fetch.type = static_cast<__u8>(KHIST_U8 + 2 * std::countr_zero(type.bytes) +
+                                       (type.is_signed ? 1 : 0));
     return fetch;
 }
 
@@ -170,6 +171,8 @@ void encode_probe(const Plan& plan, const Probe& probe, const khist_sizes& sizes
     out.end_sees_scope = static_cast<__u8>(probe.end_sees_scope);
     out.timed = static_cast<__u8>(plan.subject.durations);
     out.is_signed = static_cast<__u8>(plan.is_signed);
+    out.is_plain =
+        static_cast<__u8>(probe.role == Probe::Role::count && probe.value && probe.keys.empty());
     out.sizes = sizes;
     out.first_test = encode_tests(probe, locate, out);
     if (plan.break_at) {

@@ -8,7 +8,7 @@
 
 namespace khist {
 
-/// Says where a collector finds an operand: every member of khist_fetch but shift and is_signed.
+/// Says where a collector finds an operand: every member of khist_fetch but its type.
 /// It throws if the collector cannot read that operand.
 using Locate = std::function<khist_fetch(const Operand&)>;
 
