@@ -57,6 +57,11 @@ Request latency(const char* what) {
     return {.durations = true, .source = what};
 }
 
+std::string list_events() {
+    const size_t events = open_live_catalog()->event_names().size();
+    return fmt::format("{} events in {}", events, tracefs_path());
+}
+
 std::string probe_own_file() {
     try {
         return counting({.source = "uprobe:/proc/self/exe:main", .value = "arg0"})();
@@ -81,7 +86,7 @@ std::string try_flight_recorder() {
 std::vector<Check> all_checks() {
     const Scope self{.pids = {static_cast<uint32_t>(getpid())}};
     return {
-        {"tracefs", tracefs_path},
+        {"tracefs", list_events},
         {"tracepoints", counting(rare_event(Backend::automatic))},
         {"syscalls", counting({.source = "syscalls:sys_enter_read", .value = "count"})},
         {"perf backend", counting(rare_event(Backend::perf))},

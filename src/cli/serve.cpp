@@ -120,8 +120,9 @@ std::list<Keeper> begin_counting(const ServeConfig& config, std::span<const Serv
         if (!verbose)
             continue;
         const Method method = collectors.back()->method();
-        note(fmt::format("{}: {} {}\n{}", histogram.metric, method.backend, method.attach,
-                         join(method.passed_over, "\n")));
+        note(fmt::format("{}: {}", histogram.metric, trim(method.backend + " " + method.attach)));
+        for (const std::string& reason : method.passed_over)
+            note(fmt::format("{}: passed over {}", histogram.metric, reason));
     }
     for (const auto& collector : collectors)
         collector->start();

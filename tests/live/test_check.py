@@ -41,5 +41,13 @@ def test_check_agrees_with_runs(capabilities):
 
 
 @pytest.mark.host
+def test_an_ordinary_user_is_told_that_tracefs_is_closed():
+    run("list", "net:*")
+    user = ("setpriv", "--reuid=61234", "--regid=61234", "--clear-groups")
+    allowed, reason = answers(user)["tracefs"]
+    assert allowed == (run("list", "net:*", prefix=user, status=None).returncode == 0), reason
+
+
+@pytest.mark.host
 def test_check_takes_no_operand():
     assert "no arguments" in run("check", "net:net_dev_xmit", status=2).stderr

@@ -142,6 +142,14 @@ def test_an_interrupt_belongs_to_no_task():
             assert total([result]) == expected, (event, backend)
 
 
+def test_a_wakeup_belongs_to_the_waker():
+    request = ("--comm", f"wake{os.getpid()}", "sched:sched_waking", "prio")
+    with Seeker() as seeker, Tracing(*PERF, *request) as ours, \
+            Tracing("--backend", "bpf", *request) as theirs:
+        seeker.do(f"name {request[1]}", *[seeks(1, how="child")] * 20, "name seeker")
+        assert total(ours.stop()) == total(theirs.stop()) > 0
+
+
 def test_intervals_add_up_beside_another_counter():
     request = ("-f", MARKED, *SEEKS)
     with Seeker() as seeker, Tracing(*PERF, "-i", "0.01", *request) as khist, \
