@@ -60,7 +60,7 @@ public:
         env.sizes.cells = cells;
         env.sizes.hint_mask = 15;
         const auto locate = [](const Operand& operand) {
-            return khist_fetch{.source = 1, .size = operand.field.size, .at = operand.field.offset};
+            return khist_fetch{.source = 1, .at = operand.field.offset, .size = operand.field.size};
         };
         encode_probe(plan, plan.probes[0], env.sizes, locate, *probe);
     }
