@@ -56,6 +56,7 @@ def test_a_spinner_is_named(tmp_path):
     assert "khist outlier:" in text and "==> victim" in text
 
 
+@pytest.mark.host
 def test_a_sleep_is_split_into_all_its_stages(tmp_path):
     found = catch("spin", tmp_path / "slow.dat", "syscall:clock_nanosleep")
     assert {"timer", "wakeup", "schedule", "run"} <= set(found.stages)
@@ -64,6 +65,7 @@ def test_a_sleep_is_split_into_all_its_stages(tmp_path):
 
 
 @needs_two_cpus
+@pytest.mark.host
 def test_wakeup_from_another_cpu(tmp_path):
     saved = tmp_path / "slow.dat"
     found = catch("remote", saved, "syscall:read")
@@ -73,6 +75,7 @@ def test_wakeup_from_another_cpu(tmp_path):
 
 
 @needs_two_cpus
+@pytest.mark.host
 def test_migration(tmp_path):
     found = catch("migrate", tmp_path / "slow.dat", "offcpu")
     assert found.cpu == found.other and "run" not in found.stages
@@ -108,6 +111,7 @@ def test_a_block_request(tmp_path):
     assert "of 8 sectors at sector 24" in found["notes"][0]
 
 
+@pytest.mark.host
 def test_the_top_level_buffer_is_never_opened_for_writing(tmp_path):
     log = tmp_path / "calls"
     run("latency", "syscall:clock_nanosleep", "--break-at", "1ms", "--save", tmp_path / "slow.dat",

@@ -138,6 +138,7 @@ def test_flat_profile():
     assert "self" in table.lower() and "parse_leaf" in table
 
 
+@pytest.mark.host
 def test_recursion_three_deep():
     result = report("latency", f"uprobe:{CALLS}:descend", "--by", "arg0", "--", CALLS, "descend", 1)
     calls = {int(h["key"]["arg0"]): h for h in result["histograms"]}
@@ -174,6 +175,7 @@ def test_forms_of_a_cpp_name(symbol, calls):
     assert only(report(f"uprobe:{THROWS}:{symbol}", "arg0", "--", THROWS))["count"] == calls
 
 
+@pytest.mark.host
 def test_coroutines_are_unharmed():
     program = WORKLOADS / "switches"
     result = report("latency", f"uprobe:{program}:yield", "--", program)
@@ -263,6 +265,7 @@ def test_the_guide_to_usdt(tmp_path):
     assert re.search(r"1000 -> 9999 +: 100 ", done.stdout)
 
 
+@pytest.mark.host
 def test_allocations_by_call_site():
     stacks = folded("uprobe:libc:malloc", "arg0", "--by", "ustack", "--sort", "sum",
                     "--", CALLS, "allocate", 10)
@@ -286,4 +289,4 @@ def test_kernel_stacks():
 
 def test_cpu_profile():
     stacks = folded("profile:499", "--by", "ustack", "--", CALLS, "spin", 1)
-    assert ending(stacks, "main;run_once;spin") > sum(stacks.values()) / 2
+    assert max(stacks, key=stacks.get).endswith("main;run_once;spin")

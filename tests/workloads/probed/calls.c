@@ -45,7 +45,8 @@ void large_site(void) {
 }
 
 void spin(long milliseconds) {
-    while (clock() < milliseconds * (CLOCKS_PER_SEC / 1000))
+    const clock_t start = clock();
+    while (clock() - start < milliseconds * (CLOCKS_PER_SEC / 1000))
         for (volatile int i = 0; i < 1000000; ++i) {
         }
 }
