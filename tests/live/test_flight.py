@@ -101,7 +101,7 @@ def test_a_block_request(tmp_path):
     device = made.stdout.strip()
     try:
         number = os.stat(device).st_rdev
-        run("latency", "block", "-f", f"dev == {os.major(number) << 20 | os.minor(number)}",
+        run("latency", "block", "-a", "-f", f"dev == {os.major(number) << 20 | os.minor(number)}",
             "--break-at", "1ns", "--save", saved, "--",
             "dd", f"if={device}", "of=/dev/null", "iflag=direct", "bs=4096", "skip=3", "count=1")
     finally:
