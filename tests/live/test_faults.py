@@ -77,8 +77,8 @@ def test_a_kill_at_any_step_of_starting_leaves_the_kernel_as_it_was():
         pass
     before = bpf_objects() | tracing_state()
     for arguments, call, nth in [
-            (REQUEST, "bpf", 8), (RUNS[1], "ioctl", 2), (RUNS[3], "perf_event_open", 3),
-            (RUNS[5], "perf_event_open", 2), (RUNS[6], "write", 1)]:
+            (REQUEST, "bpf", 8), (RUNS[1], "ioctl", 1), (RUNS[3], "perf_event_open", 3),
+            (RUNS[5], "write", 1), (RUNS[6], "write", 1)]:
         killed = execute("strace", "-o", "/dev/null", "-e", f"trace={call}",
                          "-e", f"inject={call}:signal=KILL:when={nth}", KHIST, *arguments, 1)
         assert killed.returncode == -signal.SIGKILL, (arguments, killed.stderr)
