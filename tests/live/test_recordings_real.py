@@ -227,6 +227,7 @@ def check_reads(path):
     ) == {("read", 100, 100, 0): 30, ("read", 5000, 5000, 0): 7}
 
 
+@pytest.mark.guest  # trace-cmd extract empties the top-level buffer and changes its settings.
 def test_ftrace_recordings_agree_with_a_live_run(copier, tmp_path):
     command, comm = copier
     assert rows(report(*READS, "--", *command)["histograms"][0]) == READ_ROWS
