@@ -21,7 +21,7 @@ LOCKDOWN = Path("/sys/kernel/security/lockdown")
 REQUESTS = {
     "syscalls": REQUEST,
     "perf on own tasks": ["--backend", "perf", *REQUEST],
-    "BPF classic hook": ["--attach", "classic", *REQUEST],
+    "BPF classic hook": ["--attach", "classic", "-a", *REQUEST],  # A scope would need BTF too.
     "BPF raw hook": ["--attach", "raw", *REQUEST],
     "BPF fentry hook": ["--attach", "fentry", *REQUEST],
     "task keys (BTF)": ["--by", "pid,cgroup", *REQUEST],
@@ -86,7 +86,8 @@ def open_tracefs_to_its_group():
 
 def test_without_btf():
     hide = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs none /sys/kernel/btf && exec "$@"', "sh"]
-    assert {"syscalls", "perf on own tasks"} <= survey("BTF", [*hide, KHIST]).keys()
+    counted = survey("BTF", [*hide, KHIST])
+    assert counted.keys() == {"syscalls", "perf on own tasks", "BPF classic hook"}
 
 
 @pytest.mark.parametrize("capabilities", [(), ("bpf", "perfmon")], ids=["nothing", "bpf+perfmon"])
