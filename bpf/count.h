@@ -14,17 +14,23 @@ struct khist_sample {
     __u64 self;
 };
 
-KHIST_INLINE void khist_raise(__u64* highest, __u64 value) {
-    __u64 found = *highest;
-    if (value <= found)
-        return;
+// Returns the record as it last saw it.
+KHIST_GLOBAL __u64 khist_set_record(__u64* record, __u64 value) {
+    if (!record)
+        return 0;
+    __u64 found = *record;
     // A try fails only when another event has just set a new record that is below this one.
     KHIST_LOOP (i, KHIST_RAISE_TRIES, KHIST_RAISE_TRIES) {
         const __u64 expected = found;
-        found = khist_swap_if(highest, expected, value);
-        if (found == expected || found >= value)
-            return;
+        if (found >= value || (found = khist_swap_if(record, expected, value)) == expected)
+            break;
     }
+    return found;
+}
+
+KHIST_INLINE void khist_raise(__u64* highest, __u64 value) {
+    if (value > *highest)
+        khist_set_record(highest, value);
 }
 
 // 1 if a < b, else 0. With branches, the verifier would walk every path of the search.

@@ -48,10 +48,10 @@ inline __u64 khist_swap_if(__u64* word, __u64 expected, __u64 next) {
         KHIST_OPAQUE(found);                                                                       \
         found;                                                                                     \
     })
-// Calls a function through a global one, which takes only numbers. The verifier checks that once,
-// and not again for each round of the caller's loops ("BPF program is too large").
+// Calls a function through a KHIST_GLOBAL one, which can take neither env nor probe.
 #define KHIST_VERIFIED_ONCE(function, env, probe, ...) function##_globally(__VA_ARGS__)
 __u64 khist_search_starts_globally(__u64 tag);
+__u64 khist_claim_elsewhere_globally(__u64 tag);
 __u64 khist_advance_glob_globally(__u64 glob, __u64 state, __u64 word);
 #define khist_swap_if __sync_val_compare_and_swap
 #define KHIST_FENCE() asm volatile("" ::: "memory")

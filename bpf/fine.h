@@ -24,13 +24,19 @@ static const __u8 khist_bit_widths[4096] = {
     [16 ... 31] = 5,   [32 ... 63] = 6,     [64 ... 127] = 7,     [128 ... 255] = 8,
     [256 ... 511] = 9, [512 ... 1023] = 10, [1024 ... 2047] = 11, [2048 ... 4095] = 12};
 
-KHIST_INLINE __u64 khist_bit_width(__u64 number) {
+KHIST_GLOBAL __u64 khist_wide_bit_width(__u64 number) {
     __u64 width = 0;
     KHIST_ROLLED while (number >= sizeof khist_bit_widths) {
         number >>= 12;
         width += 12;
     }
     return width + khist_bit_widths[khist_below_limit(number, sizeof khist_bit_widths)];
+}
+
+KHIST_INLINE __u64 khist_bit_width(__u64 number) {
+    if (number >= sizeof khist_bit_widths)
+        return khist_wide_bit_width(number);
+    return khist_bit_widths[khist_below_limit(number, sizeof khist_bit_widths)];
 }
 #endif
 

@@ -9,6 +9,7 @@
 #define KHIST_ASSERT_SIZE(type, size) static_assert(sizeof(type) == (size))
 #define KHIST_FIXED const
 #define KHIST_OUTLINE static inline
+#define KHIST_GLOBAL static inline
 #define KHIST_NULL nullptr
 #define KHIST_OPAQUE(variable) ((void)0)
 #define KHIST_ROLLED
@@ -20,6 +21,9 @@
 // For code off the common path. Inlined, it would take more than the 512 bytes of stack that a
 // program has; on the common path a call costs too much where returns are hardened.
 #define KHIST_OUTLINE static __attribute__((noinline))
+// For a loop off the common path. The verifier checks a global function once. Otherwise it walks
+// the rest of the program again for each way out of the loop, and loading takes seconds.
+#define KHIST_GLOBAL __attribute__((noinline))
 #define KHIST_NULL ((void*)0)
 #define KHIST_ROLLED _Pragma("clang loop unroll(disable)")
 #define KHIST_ASSERT_SIZE(type, size) _Static_assert(sizeof(type) == (size), #type)

@@ -50,20 +50,28 @@ KHIST_INLINE bool khist_hand_over(struct khist_env* env, KHIST_FIXED struct khis
     return true;
 }
 
+// Takes a slot other than the start's own, and returns the attempt that found it, or 0.
+KHIST_INLINE __u64 khist_claim_elsewhere(struct khist_env* env,
+                                         KHIST_FIXED struct khist_probe* probe, __u64 tag) {
+    KHIST_LOOP (i, KHIST_START_TRIES - 1, KHIST_START_TRIES - 1) {
+        struct khist_start* slot = khist_start_slot(env, probe, tag, i + 1);
+        if (slot && !slot->tag && !khist_swap_if(&slot->tag, 0, tag))
+            return i + 1;
+    }
+    return 0;
+}
+
 // A slot for a start that is not in the table.
 KHIST_INLINE struct khist_start* khist_claim_start(struct khist_env* env,
                                                    KHIST_FIXED struct khist_probe* probe,
                                                    struct khist_lane* lane, __u64 tag) {
     struct khist_start* home = khist_start_slot(env, probe, tag, 0);
-    if (!home)
-        return KHIST_NULL;
-    KHIST_LOOP (i, KHIST_START_TRIES, KHIST_START_TRIES) {
-        struct khist_start* slot = i ? khist_start_slot(env, probe, tag, i) : home;
-        if (!slot || slot->tag || khist_swap_if(&slot->tag, 0, tag))
-            continue;
-        if (i)
-            khist_add(&home->displaced, 1U);
-        return slot;
+    if (!home || !khist_swap_if(&home->tag, 0, tag))
+        return home;
+    const __u64 attempt = KHIST_VERIFIED_ONCE(khist_claim_elsewhere, env, probe, tag);
+    if (attempt) {
+        khist_add(&home->displaced, 1U);
+        return khist_start_slot(env, probe, tag, attempt);
     }
     const bool was_waiting = home->state == KHIST_WAITING;
     const bool evicted = khist_hand_over(env, probe, home, home->tag, tag);

@@ -40,12 +40,16 @@ KHIST_OUTLINE void khist_notify(struct khist_env* env, enum khist_notice_kind ki
     bpf_ringbuf_submit(notice, BPF_RB_FORCE_WAKEUP);
 }
 
-__noinline __u64 khist_advance_glob_globally(__u64 glob, __u64 state, __u64 word) {
+KHIST_GLOBAL __u64 khist_advance_glob_globally(__u64 glob, __u64 state, __u64 word) {
     return khist_advance_glob(KHIST_NULL, &khist_config()->probe, glob, state, word);
 }
 
-__noinline __u64 khist_search_starts_globally(__u64 tag) {
+KHIST_GLOBAL __u64 khist_search_starts_globally(__u64 tag) {
     return khist_search_starts(KHIST_NULL, &khist_config()->probe, tag);
+}
+
+KHIST_GLOBAL __u64 khist_claim_elsewhere_globally(__u64 tag) {
+    return khist_claim_elsewhere(KHIST_NULL, &khist_config()->probe, tag);
 }
 
 // An argument in memory that is paged out cannot be read, and must not count as 0.

@@ -27,6 +27,16 @@ KHIST_INLINE __u64 khist_caller(struct khist_env* env) {
     return caller;
 }
 
+// bpf_get_stack() fills the rest of the frames with zeros.
+KHIST_GLOBAL __u64 khist_hash_frames(const struct khist_stack_notice* stack, __u64 hash) {
+    KHIST_LOOP (i, KHIST_MAX_FRAMES, KHIST_MAX_FRAMES) {
+        if (!stack || !stack->frames[i])
+            break;
+        hash = khist_mix(hash, stack->frames[i]);
+    }
+    return hash;
+}
+
 KHIST_OUTLINE __u64 khist_read_stack(struct khist_env* env, KHIST_FIXED struct khist_fetch* fetch) {
     KHIST_FIXED struct khist_kernel* kernel = khist_kernel();
     struct khist_scratch* scratch = khist_claim_scratch();
@@ -42,15 +52,9 @@ KHIST_OUTLINE __u64 khist_read_stack(struct khist_env* env, KHIST_FIXED struct k
         hash = khist_mix(hash, KHIST_MEMBER(__u32, khist_task(), kernel->exec_id_offset));
     hash = khist_mix(hash, stack->caller + is_user);
 
-    // The helper fills the rest of the buffer with zeros.
     __u64 bytes = (__u64)bpf_get_stack(env, stack->frames, sizeof stack->frames,
                                        is_user ? BPF_F_USER_STACK : 0);
-    KHIST_LOOP (i, KHIST_MAX_FRAMES, KHIST_MAX_FRAMES) {
-        if (!stack->frames[i])
-            break;
-        hash = khist_mix(hash, stack->frames[i]);
-    }
-    hash = hash >> 1 | 1;
+    hash = khist_hash_frames(stack, hash) >> 1 | 1;
     __u64* seen = khist_lookup(&khist_seen, (__u32)(hash >> 1) % KHIST_SEEN_STACKS);
     if (seen && *seen != hash) {
         stack->notice.kind = KHIST_NOTICE_STACK;
