@@ -107,7 +107,7 @@ KHIST_INLINE bool khist_concerns_probe(struct khist_env* env,
 
 // Every kind of hook hands over an array of words, so this serves them all: user space sets the
 // program's type.
-SEC("tracepoint")
+SEC("any_hook")
 int khist(struct khist_env* env) {
     KHIST_FIXED struct khist_config* config = khist_config();
     if (khist_concerns_probe(env, &config->kernel))

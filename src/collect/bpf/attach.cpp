@@ -169,23 +169,24 @@ void check_single_probes(const Event& event) {
 
 } // namespace
 
-void prepare_program(bpf_program& program, const ProgramSpec& spec) {
-    const Hook hook = spec.hook;
-    if (hook == Hook::kprobe && !has_kprobes())
-        fail("the kernel is built without kprobes");
-    bpf_program__set_type(&program, is_typed(hook)          ? BPF_PROG_TYPE_TRACING
-                                    : hook == Hook::classic ? BPF_PROG_TYPE_TRACEPOINT
-                                    : hook == Hook::timer   ? BPF_PROG_TYPE_PERF_EVENT
-                                                            : BPF_PROG_TYPE_KPROBE);
-    if (hook == Hook::uprobe && has_uprobe_multi())
-        bpf_program__set_expected_attach_type(&program, uprobe_multi_type);
-    if (!is_typed(hook))
-        return;
-    bpf_program__set_expected_attach_type(&program, hook == Hook::raw           ? BPF_TRACE_RAW_TP
-                                                    : is_exit(spec.probe->event) ? BPF_TRACE_FEXIT
-                                                                                : BPF_TRACE_FENTRY);
-    if (bpf_program__set_attach_target(&program, 0, spec.target.name.c_str()) != 0)
-        fail("the kernel's type information lacks " + spec.target.name);
+ProgramType program_type(const ProgramSpec& spec) {
+    switch (spec.hook) {
+    case Hook::fentry:
+        return {BPF_PROG_TYPE_TRACING,
+                is_exit(spec.probe->event) ? BPF_TRACE_FEXIT : BPF_TRACE_FENTRY};
+    case Hook::raw:
+        return {BPF_PROG_TYPE_TRACING, BPF_TRACE_RAW_TP};
+    case Hook::classic:
+        return {BPF_PROG_TYPE_TRACEPOINT};
+    case Hook::timer:
+        return {BPF_PROG_TYPE_PERF_EVENT};
+    default:
+        if (spec.hook == Hook::kprobe && !has_kprobes())
+            fail("the kernel is built without kprobes");
+        return {BPF_PROG_TYPE_KPROBE, spec.hook == Hook::uprobe && has_uprobe_multi()
+                                          ? uprobe_multi_type
+                                          : bpf_attach_type{}};
+    }
 }
 
 void attach_typed(bpf_program& program, Links& links) {

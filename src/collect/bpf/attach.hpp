@@ -1,6 +1,8 @@
 // Attaching a program to each kind of hook.
 #pragma once
 
+#include <linux/bpf.h>
+
 #include "collect/bpf/configure.hpp"
 #include "sys/file.hpp"
 
@@ -15,8 +17,13 @@ struct Links {
     std::vector<std::unique_ptr<bpf_link, int (*)(bpf_link*)>> links;
 };
 
-/// Before loading: gives the program the type that its hook takes.
-void prepare_program(bpf_program& program, const ProgramSpec& spec);
+struct ProgramType {
+    bpf_prog_type program;
+    bpf_attach_type attach{};
+};
+
+/// What the program has to be loaded as. Fails if the kernel has no such hook.
+ProgramType program_type(const ProgramSpec& spec);
 void attach_program(bpf_program& program, const ProgramSpec& spec, const Scope& scope,
                     Links& links);
 /// For a program that was loaded for one raw tracepoint or function.

@@ -96,8 +96,8 @@ private:
         try {
             const std::vector<ProgramSpec> specs = configure_programs(run, hook, types);
             if (hook == Hook::fentry)
-                check_fentry(specs.front().target.id);
-            types.release(); // libbpf reads its own copy.
+                check_fentry(specs.front().target);
+            types.release(); // It is most of khist's memory.
             counts_misses_ = std::all_of(specs.begin(), specs.end(), [](const ProgramSpec& spec) {
                 return counts_misses(spec.hook);
             });

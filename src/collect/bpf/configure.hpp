@@ -17,7 +17,7 @@ struct RunFacts {
 struct ProgramSpec {
     const Probe* probe;
     Hook hook;
-    TypedTarget target;
+    uint32_t target = 0; ///< See Locator.
     std::unique_ptr<khist_config> config;
 };
 

@@ -80,28 +80,28 @@ Locator::Locator(const Probe& probe, Hook hook, const Site* site, const Identity
 
 void Locator::find_target() {
     const bool entry = event_.kind == Event::Kind::syscall_entry;
+    std::string name;
     if (entry || event_.kind == Event::Kind::syscall_exit) {
         if (event_.sites.empty())
             fail("khist does not know this syscall's number");
-        target_.name = hook_ == Hook::fentry ? std::string(architecture.syscall_prefix) +
-                                                   kernel_name_of_syscall(site_->name)
-                       : entry ? "sys_enter"
-                               : "sys_exit";
+        name = hook_ == Hook::fentry
+                   ? std::string(architecture.syscall_prefix) + kernel_name_of_syscall(site_->name)
+               : entry ? "sys_enter"
+                       : "sys_exit";
     } else if (hook_ == Hook::fentry) {
-        target_.name = site_->name;
+        name = site_->name;
     } else {
         for (const RawEvent& candidate : raw_events())
-            for (const std::string& name : split(candidate.names, " "))
-                raw_ = name == event_.name ? &candidate : raw_;
+            for (const std::string& listed : split(candidate.names, " "))
+                raw_ = listed == event_.name ? &candidate : raw_;
         if (raw_ == nullptr)
             fail(fmt::format("only the record has the fields of {}", event_.name));
-        target_.name = event_.name.substr(event_.name.find(':') + 1);
+        name = event_.name.substr(event_.name.find(':') + 1);
     }
-    const auto id =
-        hook_ == Hook::raw ? types_->tracepoint(target_.name) : types_->function(target_.name);
+    const auto id = hook_ == Hook::raw ? types_->tracepoint(name) : types_->function(name);
     if (!id)
-        fail("the kernel's type information lacks " + target_.name);
-    target_.id = *id;
+        fail("the kernel's type information lacks " + name);
+    target_ = *id;
     prototype_ = types_->prototype(*id);
     if (raw_ != nullptr && !has_shape(prototype_, raw_->shape))
         fail(fmt::format("{} has other arguments in this kernel", event_.name));

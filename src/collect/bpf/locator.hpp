@@ -26,12 +26,6 @@ struct Identity {
     uint32_t inode = 0;
 };
 
-/// The tracepoint or function that a typed hook attaches to.
-struct TypedTarget {
-    std::string name;
-    uint32_t id = 0;
-};
-
 /// Follows `path` from what `root` reads. Without `copy`, the verifier must know root's type.
 khist_fetch fetch_member(khist_fetch root, const MemberPath& path, bool copy = false);
 
@@ -42,7 +36,8 @@ public:
     Locator(const Probe& probe, Hook hook, const Site* site, const Identity& identity,
             LazyTypes& types);
 
-    [[nodiscard]] const TypedTarget& target() const { return target_; }
+    /// For a typed hook, the type id to attach to.
+    [[nodiscard]] uint32_t target() const { return target_; }
     [[nodiscard]] khist_fetch locate(const Operand& operand) const;
     /// The number of the syscall that the event belongs to.
     [[nodiscard]] khist_fetch syscall_number() const;
@@ -67,7 +62,7 @@ private:
     const Site* site_;
     const Identity& identity_;
     LazyTypes& types_;
-    TypedTarget target_;
+    uint32_t target_ = 0;
     Prototype prototype_;
     const struct RawEvent* raw_ = nullptr;
 };

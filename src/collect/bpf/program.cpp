@@ -5,6 +5,7 @@
 
 #include <cstring>
 
+#include "collect/specialise/specialise.hpp"
 #include "khist.skel.h"
 #include "sys/error.hpp"
 #include "sys/machine.hpp"
@@ -50,13 +51,72 @@ void load_skeleton(khist_bpf& skeleton) {
         fail_load(-result);
 }
 
+/// While this lives, libbpf takes the section "any_hook" for a program of the hook's type, and
+/// calls back between linking the program and loading it.
+class Loader {
+public:
+    Loader(const ProgramSpec& spec, const Skeleton& skeleton) : spec_(spec), skeleton_(skeleton) {
+        // libbpf 1.1 frees its list of handlers twice once that list has been empty.
+        [[maybe_unused]] static const int kept =
+            libbpf_register_prog_handler("no_hook", BPF_PROG_TYPE_UNSPEC, {}, nullptr);
+        const libbpf_prog_handler_opts options{.sz = sizeof options,
+                                               .cookie = reinterpret_cast<long>(this),
+                                               .prog_prepare_load_fn = on_load};
+        const ProgramType type = program_type(spec);
+        handler_ = libbpf_register_prog_handler("any_hook", type.program, type.attach, &options);
+        if (handler_ < 0)
+            fail_system(-handler_, "cannot prepare khist's BPF program");
+    }
+    Loader(const Loader&) = delete;
+    Loader& operator=(const Loader&) = delete;
+    ~Loader() { libbpf_unregister_prog_handler(handler_); }
+
+private:
+    static int on_load(bpf_program* program, bpf_prog_load_opts* options, long self) {
+        try {
+            return reinterpret_cast<Loader*>(self)->prepare(
+                *program, *options); // NOLINT(performance-no-int-to-ptr)
+        } catch (const std::exception&) {
+            return -ENOMEM;
+        }
+    }
+
+    int prepare(bpf_program& program, bpf_prog_load_opts& options) {
+        options.attach_prog_fd = 0;
+        options.attach_btf_id = spec_.target;
+        if (options.func_info_cnt == 0) // A kernel this old will refuse the program anyway.
+            return 0;
+        const bpf_insn* code = bpf_program__insns(&program);
+        const auto* functions = static_cast<const bpf_func_info*>(options.func_info);
+        const bpf_map* constants = skeleton_->maps.rodata;
+        program_ = specialise({{code, code + bpf_program__insn_cnt(&program)},
+                               {functions, functions + options.func_info_cnt}},
+                              {bpf_map__fd(constants),
+                               {reinterpret_cast<const std::byte*>(skeleton_->rodata),
+                                bpf_map__value_size(constants)}});
+        options.func_info = program_.functions.data();
+        options.func_info_cnt = static_cast<__u32>(program_.functions.size());
+        options.line_info_cnt = 0;
+        return bpf_program__set_insns(&program, program_.code.data(), program_.code.size());
+    }
+
+    const ProgramSpec& spec_;
+    const Skeleton& skeleton_;
+    int handler_ = -1;
+    LinkedProgram program_;
+};
+
 } // namespace
 
 Program::Program(const ProgramSpec& spec, const SharedMaps& maps, const Scope& scope,
                  bool follows_command)
-    : skeleton_(open_skeleton(maps, *spec.config)) {
+    : skeleton_(nullptr, khist_bpf__destroy) {
+    Loader loader(spec, skeleton_);
+    skeleton_ = open_skeleton(maps, *spec.config);
     const auto& programs = skeleton_->progs;
-    prepare_program(*programs.khist, spec);
+    // libbpf would read the kernel's BTF again to find the target, unless that is in a program.
+    if (is_typed(spec.hook))
+        bpf_program__set_attach_target(programs.khist, maps.notices(), nullptr);
     bpf_program__set_autoload(programs.khist, true);
     bpf_program__set_autoload(programs.khist_fork, follows_command);
     bpf_program__set_autoload(programs.khist_exec, follows_command);

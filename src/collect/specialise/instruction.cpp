@@ -1,0 +1,128 @@
+#include "collect/specialise/instruction.hpp"
+
+#include <type_traits>
+
+namespace khist {
+namespace {
+
+template <typename Word>
+std::optional<uint64_t> compute_in(unsigned operation, Word left, Word right) {
+    const Word shift = right % (sizeof(Word) * 8);
+    switch (operation) {
+    case BPF_MOV:
+        return right;
+    case BPF_ADD:
+        return Word{left + right};
+    case BPF_SUB:
+        return Word{left - right};
+    case BPF_MUL:
+        return Word{left * right};
+    case BPF_AND:
+        return left & right;
+    case BPF_OR:
+        return left | right;
+    case BPF_XOR:
+        return left ^ right;
+    case BPF_LSH:
+        return Word{left << shift};
+    case BPF_RSH:
+        return left >> shift;
+    case BPF_ARSH:
+        return static_cast<Word>(static_cast<std::make_signed_t<Word>>(left) >> shift);
+    case BPF_NEG:
+        return Word{0 - left};
+    default:
+        return std::nullopt;
+    }
+}
+
+template <typename Word>
+bool compare_in(unsigned operation, Word left, Word right) {
+    constexpr Word sign = Word{1} << (sizeof(Word) * 8 - 1);
+    switch (operation) {
+    case BPF_JEQ:
+        return left == right;
+    case BPF_JNE:
+        return left != right;
+    case BPF_JSET:
+        return (left & right) != 0;
+    case BPF_JGT:
+        return left > right;
+    case BPF_JGE:
+        return left >= right;
+    case BPF_JLT:
+        return left < right;
+    case BPF_JLE:
+        return left <= right;
+    case BPF_JSGT:
+        return (left ^ sign) > (right ^ sign);
+    case BPF_JSGE:
+        return (left ^ sign) >= (right ^ sign);
+    case BPF_JSLT:
+        return (left ^ sign) < (right ^ sign);
+    case BPF_JSLE:
+        return (left ^ sign) <= (right ^ sign);
+    default: // BPF_JA
+        return true;
+    }
+}
+
+} // namespace
+
+size_t Instruction::bytes() const {
+    const unsigned size = BPF_SIZE(code.code);
+    return size == BPF_DW ? 8 : size == BPF_W ? 4 : size == BPF_H ? 2 : 1;
+}
+
+Function decode_function(std::span<const bpf_insn> code) {
+    Function function;
+    std::vector<size_t> numbers(code.size());
+    for (size_t at = 0; at < code.size(); ++at) {
+        numbers[at] = function.size();
+        Instruction& instruction = function.emplace_back(Instruction{code[at]});
+        if (instruction.is_jump())
+            instruction.target = at + 1 + static_cast<size_t>(instruction.code.off);
+        if (instruction.is_wide())
+            instruction.upper_half = code[++at].imm;
+    }
+    for (Instruction& instruction : function)
+        instruction.target = numbers.at(instruction.target);
+    return function;
+}
+
+std::optional<std::vector<bpf_insn>> encode_function(const Function& function) {
+    std::vector<bpf_insn> code;
+    std::vector<long> positions;
+    for (const Instruction& instruction : function) {
+        positions.push_back(static_cast<long>(code.size()));
+        code.push_back(instruction.code);
+        if (instruction.is_wide())
+            code.push_back({.imm = instruction.upper_half});
+    }
+    for (size_t number = 0; number < function.size(); ++number) {
+        if (!function[number].is_jump())
+            continue;
+        const long distance = positions.at(function[number].target) - positions[number] - 1;
+        if (distance != static_cast<int16_t>(distance))
+            return std::nullopt;
+        code[static_cast<size_t>(positions[number])].off = static_cast<int16_t>(distance);
+    }
+    return code;
+}
+
+std::optional<uint64_t> compute(const Instruction& instruction, uint64_t destination,
+                                uint64_t source) {
+    if (instruction.kind() == BPF_ALU64)
+        return compute_in(instruction.operation(), destination, source);
+    return compute_in(instruction.operation(), static_cast<uint32_t>(destination),
+                      static_cast<uint32_t>(source));
+}
+
+bool is_taken(const Instruction& instruction, uint64_t destination, uint64_t source) {
+    if (instruction.kind() == BPF_JMP)
+        return compare_in(instruction.operation(), destination, source);
+    return compare_in(instruction.operation(), static_cast<uint32_t>(destination),
+                      static_cast<uint32_t>(source));
+}
+
+} // namespace khist
