@@ -69,9 +69,11 @@ KHIST_INLINE void khist_copy_key(KHIST_FIXED struct khist_probe* probe, __u64* t
 
 // Writes this probe's parts into a key whose words for them are zero.
 KHIST_INLINE void khist_read_key(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
-                                 __u64* key) {
+                                 __u64* key, bool keep_task) {
     KHIST_LOOP (i, probe->key_parts, KHIST_MAX_KEY_PARTS) {
         KHIST_FIXED struct khist_part* part = &probe->keys[i];
+        if (keep_task && part->task)
+            continue;
         __u64* words = key + part->first_word;
         const __u64 blame = part->task ? khist_blame(env, (enum khist_task)part->task) : 0;
         if (blame) {

@@ -88,7 +88,7 @@ KHIST_ASSERT_SIZE(struct khist_part, 40);
 #define KHIST_BLAME_INTERRUPT 0xffffffffffffff00ULL
 #define KHIST_BLAME_OUTSIDE 0xfffffffffffffe00ULL
 
-enum khist_role { KHIST_COUNT, KHIST_START, KHIST_END, KHIST_CANCEL, KHIST_EXCUSE };
+enum khist_role { KHIST_COUNT, KHIST_START, KHIST_END, KHIST_CANCEL, KHIST_EXCUSE, KHIST_OWN };
 enum khist_repeat { KHIST_KEEP_FIRST, KHIST_REPLACE, KHIST_NEST };
 
 // The sizes of the tables in store.h. All probes of a run have the same.
@@ -111,7 +111,8 @@ struct khist_probe {
     __u8 breaks;
     __u8 key_parts, match_parts, row_steps;
     __u8 is_plain;    // It counts a value, without keys.
-    __u32 first_test; // Or a verdict.
+    __u16 has_owner;  // A KHIST_OWN may come before this start.
+    __u16 first_test; // Or a verdict.
     struct khist_sizes sizes;
     __u64 break_at; // As khist_ordered() gives it.
     // For nested calls whose `frame` is the stack pointer: a call that began this many bytes or

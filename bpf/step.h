@@ -7,10 +7,34 @@
 
 // Adds what this probe knows of the key and the value.
 KHIST_INLINE void khist_read_sample(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
-                                    __u64* key, struct khist_sample* sample) {
-    khist_read_key(env, probe, key);
+                                    __u64* key, bool keep_task, struct khist_sample* sample) {
+    khist_read_key(env, probe, key, keep_task);
     if (probe->value.source)
         sample->value = khist_number(env, &probe->value);
+}
+
+// For the roles that put something in the table of starts.
+KHIST_INLINE void khist_begin(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
+                              struct khist_lane* lane, struct khist_spot* spot, __u64 verdict) {
+    const __u32 before = probe->has_owner && spot->start ? spot->start->state : (__u32)KHIST_VACANT;
+    const bool owned = before == KHIST_OWNED;
+    const bool wanted = probe->role != KHIST_EXCUSE && before != KHIST_DISOWNED &&
+                        (verdict == KHIST_ACCEPTED || (owned && verdict == KHIST_OUT_OF_SCOPE));
+    struct khist_start* start = khist_make_room(env, probe, lane, spot, !wanted);
+    if (!start)
+        return;
+    if (wanted) {
+        struct khist_sample sample = {0, 0};
+        if (!owned)
+            khist_clear_key(probe, lane, (__u64*)(start + 1));
+        khist_read_sample(env, probe, (__u64*)(start + 1), owned, &sample);
+        start->value = probe->timed ? khist_now(env) : sample.value;
+    }
+    KHIST_FENCE();
+    if (probe->role == KHIST_OWN)
+        start->state = wanted ? KHIST_OWNED : KHIST_DISOWNED;
+    else
+        start->state = wanted ? KHIST_WAITING : KHIST_EXCUSED;
 }
 
 // Finds the start that the event is about. False while counting is off.
@@ -56,22 +80,13 @@ KHIST_INLINE void khist_step(struct khist_env* env, KHIST_FIXED struct khist_pro
             return;
         }
         if (probe->role != KHIST_END) {
-            const bool excused = verdict != KHIST_ACCEPTED || probe->role == KHIST_EXCUSE;
-            struct khist_start* start = khist_make_room(env, probe, lane, &spot, excused);
-            if (start && !excused) {
-                khist_clear_key(probe, lane, (__u64*)(start + 1));
-                khist_read_sample(env, probe, (__u64*)(start + 1), &sample);
-                start->value = probe->timed ? khist_now(env) : sample.value;
-            }
-            KHIST_FENCE();
-            if (start)
-                start->state = excused ? KHIST_EXCUSED : KHIST_WAITING;
+            khist_begin(env, probe, lane, &spot, verdict);
             return;
         }
         // An end that is out of scope counts if its start was in it.
         if (!khist_finish(env, probe, lane, &spot, verdict, key, &sample))
             return;
     }
-    khist_read_sample(env, probe, key, &sample);
+    khist_read_sample(env, probe, key, false, &sample);
     khist_count(env, probe, lane, probe->sizes.key_words ? key : KHIST_NULL, sample);
 }

@@ -64,6 +64,9 @@ enum khist_start_state {
     KHIST_WAITING,
     KHIST_EXCUSED, // Filtered out: its end is neither a sample nor a loss.
     KHIST_PASSED,  // An end was filtered out. Another end may still come, or a new start.
+    // Not started yet, but its task is known: one in scope, whose keys are there, or another.
+    KHIST_OWNED,
+    KHIST_DISOWNED,
 };
 
 // A start that waits for its end, in an open-addressed table. The key's words follow it.

@@ -2,6 +2,9 @@
 
 #include <bpf/btf.h>
 #include <bpf/libbpf.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <span>
@@ -9,6 +12,7 @@
 #include <fmt/core.h>
 
 #include "sys/error.hpp"
+#include "sys/file.hpp"
 #include "sys/text.hpp"
 
 namespace khist {
@@ -57,9 +61,25 @@ std::string type_name(const btf* types, uint32_t id) {
     return btf_is_struct(type) ? "struct " + name : btf_is_any_enum(type) ? "enum " + name : name;
 }
 
+/// From Linux 6.16 the file can be mapped, which saves holding two copies of its 6 MB at once.
+btf* map_kernel_btf() {
+    const Descriptor file(open("/sys/kernel/btf/vmlinux", O_RDONLY | O_CLOEXEC));
+    struct stat status {};
+    if (fstat(file.get(), &status) != 0)
+        return nullptr;
+    const auto size = static_cast<uint32_t>(status.st_size);
+    void* bytes = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+    if (bytes == MAP_FAILED)
+        return nullptr;
+    btf* types = btf__new(bytes, size);
+    munmap(bytes, size);
+    return types;
+}
+
 btf* load_kernel_btf() {
     libbpf_set_print(nullptr);
-    btf* types = btf__load_vmlinux_btf();
+    btf* types = map_kernel_btf();
+    types = types != nullptr ? types : btf__load_vmlinux_btf();
     if (types == nullptr)
         fail("this needs the kernel's type information, and /sys/kernel/btf/vmlinux has none",
              "use a kernel built with CONFIG_DEBUG_INFO_BTF");

@@ -183,4 +183,21 @@ void Binder::bind_scope(const Scope& scope) {
     }
 }
 
+void Binder::bind_owners(const Plan& plan) {
+    std::vector<KeyPart> task_keys = plan.keys;
+    std::erase_if(task_keys, [](const KeyPart& part) { return !names_task(part.operand); });
+    const auto owns = [](const Probe& probe) { return probe.role == Probe::Role::own; };
+    if (task_keys.empty() && !plan.scope.by_task()) {
+        std::erase_if(source_.probes, owns);
+        return;
+    }
+    for (Probe& probe : source_.probes) {
+        if (!owns(probe))
+            continue;
+        probe.keys = task_keys;
+        for (Probe* start : starts_)
+            start->has_owner = true;
+    }
+}
+
 } // namespace khist

@@ -16,6 +16,8 @@ public:
     void bind_keys(const std::vector<std::string>& names, Plan& plan);
     void bind_filters(const std::string& filter, const std::string& end_filter);
     void bind_scope(const Scope& scope);
+    /// Last: gives the task keys to the probes of Role::own, or drops them where no task matters.
+    void bind_owners(const Plan& plan);
 
 private:
     [[nodiscard]] std::optional<Operand> find(const Probe& probe, std::string_view name,

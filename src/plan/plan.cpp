@@ -12,6 +12,19 @@
 namespace khist {
 namespace {
 
+/// Quoted where a shell would need it.
+std::string as_typed(std::vector<std::string> words) {
+    for (std::string& word : words) {
+        if (!word.empty() &&
+            word.find_first_of(" \t\n'\"\\$`*?[]{}()<>|&;#~!") == std::string::npos)
+            continue;
+        for (size_t at = 0; (at = word.find('\'', at)) != std::string::npos; at += 4)
+            word.replace(at, 1, "'\\''");
+        word = '\'' + word + '\'';
+    }
+    return join(words, " ");
+}
+
 Subject describe(const Request& request) {
     Subject subject{.source = request.source,
                     .value = request.durations ? "latency" : request.value,
@@ -28,7 +41,7 @@ Subject describe(const Request& request) {
     add("end-filter", request.end_filter);
     add("match", join(request.match, ","));
     add("keep", request.keep == Keep::last ? "last" : "");
-    add("command", request.scope.command ? join(request.command, " ") : "");
+    add("command", request.scope.command ? as_typed(request.command) : "");
     return subject;
 }
 
@@ -44,6 +57,7 @@ Plan bind_request(const Request& request, Source source, Catalog& catalog) {
     binder.bind_keys(request.by, plan);
     binder.bind_filters(request.filter, request.end_filter);
     binder.bind_scope(request.scope);
+    binder.bind_owners(plan);
     plan.probes = std::move(source.probes);
     return plan;
 }

@@ -28,6 +28,7 @@ struct Probe {
         end,    ///< Count what was remembered, the time since, or the value.
         cancel, ///< Forget the start.
         excuse, ///< The next end has no start, and that is no loss.
+        own,    ///< The next start is about this event's task, whichever task then runs.
     };
     /// What a start does when its match already has one.
     enum class Repeat { keep_first, replace, nest };
@@ -46,6 +47,7 @@ struct Probe {
     bool repeat_is_loss = true;  ///< A repeated start counts as unmatched.
     bool sole_end = false;       ///< No other end can follow one that the filter turns down.
     bool end_sees_scope = false; ///< An end can tell by itself that its start was out of scope.
+    bool has_owner = false;      ///< A probe of Role::own may come before this start.
     bool may_interrupt = true;   ///< The event can fire in interrupt context.
 };
 

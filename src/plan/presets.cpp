@@ -21,7 +21,7 @@ using Repeat = Probe::Repeat;
 // more, with no bytes, after the flush, which is a request of its own.
 constexpr std::string_view recorded_flush = R"(nr_sector == 0 && op == "flush")";
 constexpr std::string_view recorded_request = "dev sector nr_sector bytes rwbs";
-constexpr std::array<PresetProbe, 8> block_probes{{
+constexpr std::array<PresetProbe, 10> block_probes{{
     {.when = For::live,
      .role = Role::start,
      .events = "block:block_rq_issue",
@@ -67,6 +67,18 @@ constexpr std::array<PresetProbe, 8> block_probes{{
      .events = "block:block_rq_complete",
      .gate = recorded_flush,
      .match = "dev"},
+    // With an I/O scheduler, a kworker often issues what another task asked for.
+    {.when = For::live,
+     .role = Role::own,
+     .events = "block:block_io_start block:block_rq_insert",
+     .match = "request",
+     .supplied = "request"},
+    {.when = For::recording,
+     .role = Role::own,
+     .events = "block:block_rq_insert",
+     .optional = true,
+     .gate = "nr_sector > 0",
+     .match = "dev sector"},
 }};
 
 constexpr PresetProbe switched_in{.role = Role::end,

@@ -129,6 +129,17 @@ def test_block_requests_agree_with_diskstats(tmp_path):
     assert counts(found)[a, "write"] == 20 and counts(found)[b, "write"] == 200
 
 
+@pytest.mark.parametrize("scheduler", ["none", "mq-deadline"])
+def test_a_request_belongs_to_the_task_that_made_it(scheduler, tmp_path):
+    with loop_device(tmp_path / "disk") as disk:
+        Path(f"/sys/block/{disk}/queue/scheduler").write_text(scheduler)
+        write = ["disk", f"/dev/{disk}", "write"]
+        with Tracing("latency", "block", "--comm", "mine", "--by", "comm,bytes", "-f", "bytes > 4096") as khist:
+            do(*write, 7, 8192, "name", "mine", *write, 30, 8192, *write, 5, 4096)
+            (found,) = khist.stop()
+    assert counts(found) == {("mine", 8192): 30}
+
+
 def test_block_requests_have_the_records_rwbs(tmp_path):
     with loop_device(tmp_path / "disk") as disk:
         request = ["--by", "rwbs,nr_sector", "-f", f'disk == "{disk}"']

@@ -17,7 +17,7 @@ std::span<const RawEvent> raw_events() {
          "nr_sector=0->__data_len/512"},
         {"block:block_rq_complete", "pii", "dev=0->q->disk->part0->bd_dev nr_sector=2/512",
          "request=0 op=0->cmd_flags done=2 bytes_left=0->__data_len"},
-        {"block:block_rq_requeue", "p", "", "request=0"},
+        {"block:block_rq_requeue block:block_io_start", "p", "", "request=0"},
         {"sched:sched_switch", "ipp",
          "prev_pid=1->pid prev_comm=1->comm prev_prio=1->prio "
          "next_pid=2->pid next_comm=2->comm next_prio=2->prio",

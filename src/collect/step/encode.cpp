@@ -117,11 +117,12 @@ private:
 __u16 encode_tests(const Probe& probe, const Locate& locate, khist_probe& out) {
     TestWriter writer(locate, out);
     __u16 first = KHIST_ACCEPTED;
-    // An end that is out of scope may still count, so its filter comes first.
-    if (probe.role == Probe::Role::end)
+    // What is out of scope may still count, if its start or its owner was in it.
+    const bool filter_first = probe.role == Probe::Role::end || probe.has_owner;
+    if (filter_first)
         first = writer.write(probe.scope, first, KHIST_OUT_OF_SCOPE);
     first = writer.write(probe.filter, first, KHIST_FILTERED);
-    if (probe.role != Probe::Role::end)
+    if (!filter_first)
         first = writer.write(probe.scope, first, KHIST_OUT_OF_SCOPE);
     return writer.write(probe.gate, first, KHIST_UNRELATED);
 }
@@ -162,7 +163,7 @@ void encode_rows(const Plan& plan, khist_probe& out) {
 
 void encode_probe(const Plan& plan, const Probe& probe, const khist_sizes& sizes,
                   const Locate& locate, khist_probe& out) {
-    static_assert(static_cast<int>(Probe::Role::excuse) == KHIST_EXCUSE);
+    static_assert(static_cast<int>(Probe::Role::own) == KHIST_OWN);
     static_assert(static_cast<int>(Probe::Repeat::nest) == KHIST_NEST);
     out.role = static_cast<__u8>(probe.role);
     out.repeat = static_cast<__u8>(probe.repeat);
@@ -173,6 +174,7 @@ void encode_probe(const Plan& plan, const Probe& probe, const khist_sizes& sizes
     out.is_signed = static_cast<__u8>(plan.is_signed);
     out.is_plain =
         static_cast<__u8>(probe.role == Probe::Role::count && probe.value && probe.keys.empty());
+    out.has_owner = static_cast<__u8>(probe.has_owner);
     out.sizes = sizes;
     out.first_test = encode_tests(probe, locate, out);
     if (plan.break_at) {
