@@ -12,6 +12,7 @@
 #include "symbols/user_sources.hpp"
 #include "sys/error.hpp"
 #include "sys/file.hpp"
+#include "sys/machine.hpp"
 #include "sys/text.hpp"
 
 // libtracefs 1.6's own header does not compile as C++.
@@ -21,10 +22,7 @@ namespace khist {
 namespace {
 
 [[noreturn]] void fail_tracefs(int code, const std::string& path) {
-    const auto lockdown = read_file("/sys/kernel/security/lockdown");
-    if (lockdown && lockdown->find("[confidentiality]") != std::string::npos)
-        fail("the kernel is in lockdown, which forbids tracing",
-             "boot with lockdown=integrity, or without lockdown");
+    fail_if_locked_down();
     fail_system(code, "cannot read the kernel's events in " + path,
                 "run as root, or with CAP_BPF, CAP_PERFMON and read access to tracefs");
 }

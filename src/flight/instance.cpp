@@ -16,6 +16,7 @@
 #include "event/live_catalog.hpp"
 #include "flight/recorder.hpp"
 #include "sys/error.hpp"
+#include "sys/machine.hpp"
 
 namespace khist {
 namespace {
@@ -64,6 +65,7 @@ Instance::Instance() {
         const int code = errno;
         if (made)
             rmdir(path_.c_str());
+        fail_if_locked_down();
         fail_system(code, "cannot make a tracefs instance", instance_remedy);
     }
     sweeper_ = start_sweeper(path_);

@@ -63,6 +63,13 @@ std::optional<bool> kernel_preempts() {
            modes->find("(voluntary)") == std::string::npos;
 }
 
+void fail_if_locked_down() {
+    const auto modes = read_file("/sys/kernel/security/lockdown");
+    if (modes && modes->find("[confidentiality]") != std::string::npos)
+        fail("the kernel is in lockdown, which forbids this",
+             "boot with lockdown=integrity, or without lockdown");
+}
+
 std::optional<uint32_t> child_pid_namespace() {
     constexpr ino_t first_namespace = 0xeffffffc; // PROC_PID_INIT_INO
     struct stat status {};

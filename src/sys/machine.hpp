@@ -15,6 +15,9 @@ bool kernel_is_at_least(unsigned major, unsigned minor);
 /// Whether kernel code can be preempted, where the kernel says.
 std::optional<bool> kernel_preempts();
 
+/// For when the kernel has refused something: fails with the remedy if lockdown is the cause.
+void fail_if_locked_down();
+
 /// The inode that names khist's pid namespace, unless that is the first one.
 std::optional<uint32_t> child_pid_namespace();
 

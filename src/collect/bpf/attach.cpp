@@ -53,6 +53,7 @@ pid_t probed_process(const Scope& scope) {
 }
 
 [[noreturn]] void fail_attach(int code, const std::string& what) {
+    fail_if_locked_down();
     if (code == EPERM || code == EACCES)
         fail("the kernel does not permit a probe on " + what,
              "run as root, or with CAP_PERFMON and the sysctl kernel.perf_event_paranoid at 2 or "

@@ -51,7 +51,7 @@ TEST_CASE("a range holds just the values that convert into it, for every pair of
         REQUIRE(clause.text().size() < 2000);
         for (const Value near : {low - 1, low, high, high + 1, dice.value(as), dice.value(as)}) {
             const Value rubbish =
-                dice.value({}) * (Value{1} << (8 * as.bytes - 1)) * 2 % (Value{1} << 64);
+                Value{static_cast<uint64_t>(dice.value({})) << (8 * as.bytes - 1) << 1};
             const Value stored = convert(near + rubbish, field.type);
             const Value seen = convert(stored, as);
             REQUIRE(holds(clause, {{{"f", {field.type, stored}}}}) ==
