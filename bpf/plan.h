@@ -1,5 +1,5 @@
-// What one probe does, as the per-event step reads it. In the kernel it is read-only data, so the
-// verifier knows every field and removes the code that a probe does not use.
+// What one probe does, as the per-event step reads it. For the kernel it is read-only data, and
+// src/collect/specialise takes out of the program all that the probe decides.
 #pragma once
 
 #include "fine.h"
@@ -20,9 +20,6 @@ enum khist_type { KHIST_WORD, KHIST_U8, KHIST_S8, KHIST_U16, KHIST_S16, KHIST_U3
 
 // How to read one operand. The step applies `type`; the rest belongs to whoever supplies
 // khist_read(). A `source` of 0 means that there is no such operand.
-//
-// The verifier removes the branches that a field rules out, but not the load of the field. So each
-// choice is one field with many values, and not many flags.
 struct khist_fetch {
     __u8 source;
     __u8 type;

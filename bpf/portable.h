@@ -15,8 +15,7 @@
 #define KHIST_ROLLED
 #else
 #include <stdbool.h>
-// For the plan. Without volatile, clang would load its fields early and keep them on the stack,
-// on every path, for the sake of code that the verifier then removes.
+// For the plan. Without volatile, clang would load its fields early and run out of stack for them.
 #define KHIST_FIXED const volatile
 // For code off the common path. Inlined, it would take more than the 512 bytes of stack that a
 // program has; on the common path a call costs too much where returns are hardened.
@@ -43,8 +42,8 @@ KHIST_INLINE __u64 khist_below_limit(__u64 index, __u64 limit) {
     return index & (limit - 1);
 }
 
-// Counts `index` from 0 to `count`, which is at most `limit`. The verifier follows each round with
-// known values, so unrolling would only make the program larger.
+// Counts `index` from 0 to `count`, which is at most `limit`. The specialiser lays out the rounds
+// that a probe needs, so unrolling would only make the program larger.
 // NOLINTBEGIN(bugprone-macro-parentheses): `index` is declared here.
 #define KHIST_LOOP(index, count, limit)                                                            \
     KHIST_ROLLED for (__u64 index = 0; index < (count) && index < (limit); ++index)

@@ -67,8 +67,6 @@ KHIST_OUTLINE bool khist_usdt_is_readable(struct khist_env* env) {
     return true;
 }
 
-// Every other syscall on the machine may come through here too, so it is written out, and does not
-// go through khist_read().
 KHIST_INLINE bool khist_is_wanted_syscall(struct khist_env* env,
                                           KHIST_FIXED struct khist_kernel* kernel, bool several) {
     const __u32 from = kernel->number_from;

@@ -4,8 +4,8 @@
 #include "maps.h"
 
 // Older verifiers refuse an offset added to the context ("dereference of modified ctx ptr"), and
-// that is what clang makes of a plain C switch. So each offset has a load of its own, and the
-// verifier removes all but one.
+// that is what clang makes of a plain C switch. So each offset has a load of its own, and all
+// but one are removed before the program is loaded.
 #define KHIST_LOAD_CASE(type, size, index)                                                         \
     case index:                                                                                    \
         asm volatile("%0 = *(" #type " *)(%1 + %2)"                                                \

@@ -42,7 +42,6 @@ std::vector<Site> all_syscalls() {
         uint32_t number;
     };
     static constexpr Known in_headers[] = {
-        // NOLINT(modernize-avoid-c-arrays): sized by its list.
 #include "syscall_list.inc"
     };
     std::vector<Site> sites;

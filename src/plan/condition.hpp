@@ -11,6 +11,7 @@ struct Operand {
         field,
         cpu,
         thread, ///< Tells threads apart, and the idle tasks of different CPUs. For matching only.
+        birth,  ///< When the thread began. For matching only, and only live.
         pid,
         tid,
         comm,

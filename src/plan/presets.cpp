@@ -19,7 +19,7 @@ using Repeat = Probe::Repeat;
 // A request ends with the completion that covers all its bytes. Operations from 32 up are a
 // driver's own, which /proc/diskstats leaves out too. A write that asks for a flush completes once
 // more, with no bytes, after the flush, which is a request of its own.
-constexpr std::string_view recorded_flush = R"(nr_sector == 0 && op == "flush")";
+constexpr std::string_view recorded_flush = R"(nr_sector == 0 && rwbs ~ "F*")";
 constexpr std::string_view recorded_request = "dev sector nr_sector bytes rwbs";
 constexpr std::array<PresetProbe, 10> block_probes{{
     {.when = For::live,

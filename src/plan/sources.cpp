@@ -118,6 +118,13 @@ Source pair_source(const Request& request, Catalog& catalog) {
     }
     if (request.match.empty())
         start.match = end.match = {task_operand(Operand::Origin::thread)};
+    // A start that a dead thread left must not meet the end of a new thread with its number.
+    for (size_t key = 0; key < start.match.size() && catalog.live(); ++key)
+        if (start.match[key].origin == Operand::Origin::thread &&
+            end.match[key].origin == Operand::Origin::thread &&
+            start.match.size() < KHIST_MAX_MATCH_PARTS)
+            for (Probe* probe : {&start, &end})
+                probe->match.push_back(task_operand(Operand::Origin::birth));
     start.repeat = request.keep == Keep::last ? Probe::Repeat::replace : Probe::Repeat::keep_first;
     // From one event to its next, the end has to be seen before the start replaces it.
     return {.probes = {std::move(end), std::move(start)}};

@@ -101,6 +101,15 @@ def test_which_of_two_starts_counts(keep, unmatched):
     assert (histogram["count"], found["lost"]["unmatched"]) == (1, unmatched)
 
 
+@pytest.mark.guest
+def test_a_reused_thread_number_does_not_end_a_dead_threads_start():
+    again = "echo 30000 >/proc/sys/kernel/ns_last_pid"
+    script = f"{again}; {workload()[0]} seek 12345; {again}; {workload()[0]} read 1 12345; true"
+    found = report("latency", SEEK, READ, "-f", "offset == 12345", "--end-filter", "count == 12345",
+                   "--", "sh", "-c", script)
+    assert found["histograms"][0]["count"] == 0 and found["lost"]["unmatched"] == 1
+
+
 def test_from_one_event_to_the_next():
     found = report("latency", SEEK, SEEK, "--", *workload(*["seek", 0, "sleep", 1, 2000] * 5))
     assert found["histograms"][0]["count"] == 4 and found["histograms"][0]["min"] >= 2 * MS
@@ -224,6 +233,16 @@ def test_kernel_functions(hook):
     outer, inner = ({h["key"]["func"]: h for h in found["histograms"]}[f] for f in ("ksys_read", "vfs_read"))
     assert outer["count"] == inner["count"] == 35 and losses(found) == NO_LOSS
     assert outer["self"] == outer["sum"] - inner["sum"]
+
+
+@pytest.mark.guest
+def test_kprobes_follow_many_sleeping_calls_and_leave_no_definition():
+    request = ["--attach", "classic", "kfunc:hrtimer_nanosleep", "ret"]
+    definitions = Path("/sys/kernel/tracing/kprobe_events")
+    with Tracing(*request):  # It is killed.
+        assert "khist_" in definitions.read_text()
+    found = report(*request, "--", *workload("threads", 40, "sleep", 2, 300_000))
+    assert found["histograms"][0]["count"] == 80 and "khist_" not in definitions.read_text()
 
 
 @pytest.mark.host

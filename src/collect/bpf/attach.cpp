@@ -74,23 +74,26 @@ void keep_descriptor(long descriptor, const std::string& what, Links& links) {
 }
 
 void attach_perf_event(bpf_program& program, perf_event_attr attributes, int cpu,
-                       const std::string& what, Links& links) {
+                       const std::string& what, Links& links, __u64 cookie = 0) {
     attributes.size = sizeof attributes;
     const Descriptor event(
         syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC));
     if (!event)
         fail_attach(errno, what);
+    bpf_link_create_opts options{.sz = sizeof options};
+    options.perf_event.bpf_cookie = cookie;
     keep_descriptor(
-        bpf_link_create(bpf_program__fd(&program), event.get(), BPF_PERF_EVENT, nullptr), what,
+        bpf_link_create(bpf_program__fd(&program), event.get(), BPF_PERF_EVENT, &options), what,
         links);
 }
 
 /// The program runs on every CPU whether or not the event is enabled. Left disabled, the event
 /// costs nothing itself.
-void attach_classic(bpf_program& program, const Event& event, Links& links) {
-    perf_event_attr attributes{.type = PERF_TYPE_TRACEPOINT, .config = event.id};
+void attach_tracepoint(bpf_program& program, uint64_t id, const std::string& what, Links& links,
+                       __u64 cookie = 0) {
+    perf_event_attr attributes{.type = PERF_TYPE_TRACEPOINT, .config = id};
     attributes.disabled = 1;
-    attach_perf_event(program, attributes, sched_getcpu(), event.name, links);
+    attach_perf_event(program, attributes, sched_getcpu(), what, links, cookie);
 }
 
 void attach_timers(bpf_program& program, const Event& event, Links& links) {
@@ -101,7 +104,14 @@ void attach_timers(bpf_program& program, const Event& event, Links& links) {
 }
 
 void attach_kprobes(bpf_program& program, const Event& event, Links& links) {
+    // The kernel's limit for one function, or a share of what fits in a few megabytes.
+    const size_t calls = std::min<size_t>(4096, 65536 / event.sites.size());
     for (const Site& site : event.sites) {
+        if (auto probe = is_exit(event) ? ReturnProbe::define(site.name, calls) : nullptr) {
+            const uint64_t id = links.definitions.emplace_back(std::move(probe))->tracepoint_id();
+            attach_tracepoint(program, id, site.name, links, cookie_of(event, site));
+            continue;
+        }
         const bpf_kprobe_opts options{
             .sz = sizeof options, .bpf_cookie = cookie_of(event, site), .retprobe = is_exit(event)};
         keep_link(bpf_program__attach_kprobe_opts(&program, site.name.c_str(), &options), site.name,
@@ -206,7 +216,7 @@ void attach_program(bpf_program& program, const ProgramSpec& spec, const Scope& 
     case Hook::raw:
         return attach_typed(program, links);
     case Hook::classic:
-        return attach_classic(program, event, links);
+        return attach_tracepoint(program, event.id, event.name, links);
     case Hook::timer:
         return attach_timers(program, event, links);
     case Hook::usdt:

@@ -4,6 +4,7 @@
 #include <linux/bpf.h>
 
 #include "collect/bpf/configure.hpp"
+#include "collect/bpf/return_probe.hpp"
 #include "sys/file.hpp"
 
 struct bpf_link;
@@ -13,6 +14,7 @@ namespace khist {
 
 /// What keeps a program attached. The kernel detaches it when these close, even after SIGKILL.
 struct Links {
+    std::vector<std::unique_ptr<ReturnProbe>> definitions; ///< First, so that they go last.
     std::vector<Descriptor> descriptors;
     std::vector<std::unique_ptr<bpf_link, int (*)(bpf_link*)>> links;
 };

@@ -28,6 +28,10 @@ public:
           ring_(ring_buffer__new(maps_.notices(), on_notice, this, nullptr), ring_buffer__free) {
         if (!ring_)
             fail_system(errno, "cannot map the kernel's notices");
+        // Only a plan that has read tracefs is sure to find it.
+        const Event& event = plan_.probes.front().event;
+        if (has_kprobes() && event.file.empty() && event.kind != Event::Kind::profile)
+            remove_dead_return_probes();
         attach(command);
     }
 

@@ -241,6 +241,8 @@ khist_fetch Locator::locate(const Operand& operand) const {
         return fetch_from(KHIST_FROM_CPU);
     case Origin::thread:
         return task_member(operand, "pid", KHIST_THEN_THREAD);
+    case Origin::birth:
+        return task_member(operand, "start_time");
     case Origin::pid:
     case Origin::tid:
         return pid(operand, operand.origin == Origin::pid);

@@ -127,4 +127,3 @@ KHIST_INLINE void* khist_entry(khist_env* env, khist_table table, __u32 index) {
 KHIST_INLINE void khist_notify(khist_env* env, khist_notice_kind kind, __u64 /*value*/) {
     env->is_crowded |= kind == KHIST_NOTICE_CROWDED;
 }
-
