@@ -20,7 +20,7 @@ std::string as_typed(std::vector<std::string> words) {
             continue;
         for (size_t at = 0; (at = word.find('\'', at)) != std::string::npos; at += 4)
             word.replace(at, 1, "'\\''");
-        word = '\'' + word + '\'';
+        word = fmt::format("'{}'", word);
     }
     return join(words, " ");
 }

@@ -138,6 +138,31 @@ def test_block_requests_agree_with_diskstats(tmp_path):
     assert counts(found)[a, "write"] == 20 and counts(found)[b, "write"] == 200
 
 
+@pytest.mark.guest
+def test_a_request_that_is_requeued_or_completes_in_parts_is_one_sample():
+    subprocess.run(["modprobe", "sd_mod"], check=True)
+    subprocess.run(["modprobe", "scsi_debug", "dev_size_mb=4", "delay=0"], check=True)
+    driver = Path("/sys/bus/pseudo/drivers/scsi_debug")
+    deadline = time.monotonic() + TIMEOUT
+    while not Path("/sys/block/sda/queue/scheduler").exists() or not Path("/dev/sda").exists():
+        assert time.monotonic() < deadline
+    do("disk", "/dev/sda", "read", 1, 4096)  # Opening it waits for the scan of its partitions.
+    with Tracing("latency", "block", "--by", "op") as timed, \
+            Tracing("block:block_rq_requeue", "nr_sector") as requeues, \
+            Tracing("-f", "nr_sector > 0 && nr_sector < 128", "block:block_rq_complete", "nr_sector") as parts:
+        before = disk_counts("sda")["read"]
+        for fault in ("0x8000", "0x100"):  # Now and then the host is busy; or a transfer is short.
+            (driver / "opts").write_text(fault)
+            (driver / "every_nth").write_text("10")
+            do("disk", "/dev/sda", "read", 50, 65536)
+        done = disk_counts("sda")["read"] - before
+        (found,) = timed.stop()
+        assert requeues.stop()[0]["histograms"][0]["count"] >= 5
+        assert parts.stop()[0]["histograms"][0]["count"] >= 2
+    assert counts(found) == {"read": done} and done == 100
+    assert losses(found) == NO_LOSS and found["pending"]["count"] == 0
+
+
 @pytest.mark.parametrize("scheduler", ["none", "mq-deadline"])
 def test_a_request_belongs_to_the_task_that_made_it(scheduler, tmp_path):
     with loop_device(tmp_path / "disk") as disk:

@@ -16,7 +16,9 @@ struct Known {
     uint64_t value = 0;
 
     [[nodiscard]] bool is_number() const { return kind == Kind::number; }
-    auto operator<=>(const Known&) const = default;
+    bool operator<(const Known& other) const {
+        return std::pair(kind, value) < std::pair(other.kind, other.value);
+    }
 };
 
 using Knowledge = std::array<Known, bpf_registers + stack_slots>;

@@ -32,12 +32,12 @@ public:
         const auto& children = condition.children;
         switch (condition.kind) {
         case Condition::Kind::all:
-            for (auto child = children.rbegin(); child != children.rend(); ++child)
-                if_true = write(*child, if_true, if_false);
+            for (size_t index = children.size(); index-- > 0;)
+                if_true = write(children[index], if_true, if_false);
             return if_true;
         case Condition::Kind::any:
-            for (auto child = children.rbegin(); child != children.rend(); ++child)
-                if_false = write(*child, if_true, if_false);
+            for (size_t index = children.size(); index-- > 0;)
+                if_false = write(children[index], if_true, if_false);
             return if_false;
         case Condition::Kind::negation:
             return write(children.front(), /*if_true=*/+if_false, /*if_false=*/+if_true);
