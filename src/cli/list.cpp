@@ -5,6 +5,7 @@
 
 #include "cli/commands.hpp"
 #include "collect/replay/replay.hpp"
+#include "event/call_fields.hpp"
 #include "event/kernel_functions.hpp"
 #include "event/live_catalog.hpp"
 #include "event/syscalls.hpp"
@@ -25,8 +26,7 @@ void print_line(const std::string& line) {
 std::string reading_of(const Field& field) {
     if (field.kind == Field::Kind::text)
         return "string";
-    const std::string type =
-        fmt::format("{}{}", field.type.is_signed ? 's' : 'u', field.type.bytes * 8);
+    std::string type = short_type_name(field.type);
     if (field.kind == Field::Kind::integer)
         return type;
     const bool fixed = field.storage == Field::Storage::record && field.size != 0;

@@ -8,12 +8,46 @@ namespace khist {
 /// Every supported architecture passes this many integer arguments in registers.
 inline constexpr uint32_t register_arguments = 6;
 
-Field argument_field(std::string name, uint32_t number, IntType type, std::string type_name);
-Field hook_field(std::string name, IntType type, std::string type_name);
+// These are inline because khist_symbols, which khist_event links, needs them too.
+
+inline Field hook_field(std::string name, IntType type, std::string type_name) {
+    const bool pointer = type_name.ends_with('*');
+    return {.name = std::move(name),
+            .type_name = std::move(type_name),
+            .storage = Field::Storage::supplied,
+            .size = 8,
+            .type = type,
+            .display = pointer ? Field::Display::hex : Field::Display::plain};
+}
+
+inline Field argument_field(std::string name, uint32_t number, IntType type,
+                            std::string type_name) {
+    Field field = hook_field(std::move(name), type, std::move(type_name));
+    field.storage = Field::Storage::argument;
+    field.offset = number;
+    return field;
+}
+
 /// `func`, whose values are named after the sites.
-Field func_field(const std::vector<Site>& sites);
+inline Field func_field(const std::vector<Site>& sites) {
+    Field field = hook_field("func", {4, false}, "name");
+    field.display = Field::Display::symbols;
+    for (const Site& site : sites)
+        field.symbols.push_back({site.func, site.name});
+    return field;
+}
+
 /// `frame`, which is hidden.
-Field frame_field();
+inline Field frame_field() {
+    Field field = hook_field("frame", {}, "u64");
+    field.hidden = true;
+    return field;
+}
+
+/// "s32", "u64" and so on.
+inline std::string short_type_name(IntType type) {
+    return (type.is_signed ? 's' : 'u') + std::to_string(type.bytes * 8);
+}
 
 /// Keeps the fields that `others` has too, in the same place and of the same type.
 void keep_common_fields(std::vector<Field>& fields, const std::vector<Field>& others);

@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "sys/error.hpp"
+#include "sys/machine.hpp"
 
 namespace khist {
 namespace {
@@ -92,8 +93,7 @@ perf_event_attr sideband_attributes() {
 Sideband::Sideband() : page_(static_cast<size_t>(sysconf(_SC_PAGESIZE))) {
     perf_event_attr attributes = sideband_attributes();
     const size_t size = (1 + ring_pages) * page_;
-    const long cpus = sysconf(_SC_NPROCESSORS_CONF);
-    for (int cpu = 0; cpu < cpus; ++cpu) {
+    for (const uint32_t cpu : cpu_numbers("possible")) {
         Descriptor event(
             syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC));
         if (!event && errno == ENODEV) // The CPU is offline.

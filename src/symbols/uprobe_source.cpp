@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "event/call_fields.hpp"
 #include "symbols/names.hpp"
 #include "symbols/returns.hpp"
 #include "symbols/signatures.hpp"
@@ -16,7 +17,6 @@ namespace khist {
 namespace {
 
 constexpr std::string_view uprobe_form = "uprobe:FILE:SYMBOL";
-constexpr uint32_t register_arguments = 6;
 
 struct Match {
     const Function* function;
@@ -166,10 +166,11 @@ void add_typed_fields(Call& call, const Program& program, const std::vector<Matc
     }
     for (uint32_t i = 0; i < register_arguments; ++i) {
         const Declared argument = agreed(arguments[i], {8, false});
-        call.entry.fields.push_back(argument_field(i, argument.type, argument.name));
+        call.entry.fields.push_back(
+            argument_field(fmt::format("arg{}", i), i, argument.type, argument.name));
     }
     if (const Declared result = agreed(results, {8, true}); !lacks_result)
-        call.exit.fields.push_back(supplied_field("ret", result.type, result.name));
+        call.exit.fields.push_back(hook_field("ret", result.type, result.name));
 }
 
 struct Exits {
@@ -223,10 +224,8 @@ Call find_user_call(const std::string& source, pid_t pid, bool with_exit) {
     }
 
     add_typed_fields(call, program, matches);
-    Field frame = supplied_field("frame", {}, "u64");
-    frame.hidden = true;
     for (Event* event : {&call.entry, &call.exit})
-        event->fields.insert(event->fields.end(), {func, frame});
+        event->fields.insert(event->fields.end(), {func, frame_field()});
     return call;
 }
 

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "event/call_fields.hpp"
 #include "symbols/usdt_notes.hpp"
 #include "symbols/user_file.hpp"
 #include "symbols/user_sources.hpp"
@@ -90,7 +91,8 @@ Event find_usdt(const std::string& source, pid_t pid) {
         event.sites.push_back({name, offset});
     for (uint32_t i = 0; i < probes.front().arguments.size(); ++i)
         if (const auto type = common_type(probes, i))
-            event.fields.push_back(argument_field(i, *type, short_type_name(*type)));
+            event.fields.push_back(
+                argument_field(fmt::format("arg{}", i), i, *type, short_type_name(*type)));
     event.fields.push_back(number_sites(event.sites));
     return event;
 }

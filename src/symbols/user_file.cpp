@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "event/call_fields.hpp"
 #include "symbols/user_sources.hpp"
 #include "sys/error.hpp"
 
@@ -31,36 +32,16 @@ UserFile open_user_file(const std::string& source, pid_t pid, std::string_view f
             std::move(*elf)};
 }
 
-Field supplied_field(std::string name, IntType type, std::string type_name) {
-    return {.name = std::move(name),
-            .type_name = std::move(type_name),
-            .storage = Field::Storage::supplied,
-            .size = sizeof(uint64_t),
-            .type = type};
-}
-
-Field argument_field(uint32_t index, IntType type, std::string type_name) {
-    Field field = supplied_field(fmt::format("arg{}", index), type, std::move(type_name));
-    field.storage = Field::Storage::argument;
-    field.offset = index;
-    return field;
-}
-
 Field number_sites(std::vector<Site>& sites) {
-    Field func = supplied_field("func", {}, "name");
-    func.display = Field::Display::symbols;
     std::map<std::string_view, uint32_t> numbers;
+    std::vector<Site> distinct;
     for (Site& site : sites) {
         const auto [entry, added] = numbers.emplace(site.name, numbers.size());
         site.func = entry->second;
         if (added)
-            func.symbols.push_back({site.func, site.name});
+            distinct.push_back(site);
     }
-    return func;
-}
-
-std::string short_type_name(IntType type) {
-    return fmt::format("{}{}", type.is_signed ? 's' : 'u', type.bytes * 8);
+    return func_field(distinct);
 }
 
 std::vector<std::string> list_user_sources(const std::string& pattern, pid_t pid) {

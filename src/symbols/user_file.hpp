@@ -18,13 +18,8 @@ struct UserFile {
 /// `form` shows how such a source is written.
 UserFile open_user_file(const std::string& source, pid_t pid, std::string_view form);
 
-Field argument_field(uint32_t index, IntType type, std::string type_name);
-Field supplied_field(std::string name, IntType type, std::string type_name);
 /// Gives each site its func, the same for sites of one name, and returns the field that names them.
 Field number_sites(std::vector<Site>& sites);
-
-/// "s32", "u64" and so on.
-std::string short_type_name(IntType type);
 
 /// The sources that match, in no order.
 std::vector<std::string> list_functions(const std::string& pattern, pid_t pid);

@@ -210,7 +210,7 @@ def test_refusals(source, status, words):
 def test_list():
     functions = run("list", f"uprobe:{THROWS}:shop::*").stdout
     assert f"uprobe:{THROWS}:shop::price(char const*)\n" in functions and "cold" not in functions
-    assert re.search(r"arg1 +u8 +unsigned char",
+    assert re.search(r"arg1 +u8 +unsigned char\n(.*\n)* +ret +s",
                      run("list", f"uprobe:{CALLS}:negate").stdout)
     assert run("list", f"usdt:{MARKERS}").stdout.split() == [
         f"usdt:{MARKERS}:shop:order", f"usdt:{MARKERS}:shop:refund"]
