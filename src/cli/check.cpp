@@ -25,32 +25,55 @@ struct Check {
     std::function<std::string()> attempt; ///< Returns what to say after "yes", or throws.
 };
 
+Method try_counting(const Request& request) {
+    const Plan plan = make_plan(request, *open_live_catalog());
+    const auto collector = choose_live_collector(plan).collector;
+    collector->start();
+    collector->take(true);
+    return collector->method();
+}
+
 std::function<std::string()> counting(const Request& request) {
     return [request] {
-        const Plan plan = make_plan(request, *open_live_catalog());
-        const auto collector = open_live_collector(plan);
-        collector->start();
-        collector->take(true);
-        const Method method = collector->method();
-        const bool was_named =
-            request.backend == Backend::perf || request.attach != Attach::automatic;
-        return was_named ? std::string() : std::string(trim(method.backend + " " + method.attach));
+        const Method method = try_counting(request);
+        return request.backend == Backend::perf
+                   ? std::string()
+                   : std::string(trim(method.backend + " " + method.attach));
     };
 }
 
-Request rare_event(Backend backend, Attach attach = Attach::automatic) {
-    return {
-        .source = "signal:signal_deliver", .value = "sig", .backend = backend, .attach = attach};
+/// Nobody typed --attach, so a "no" tells what a run without it finds.
+std::function<std::string()> on_hook(Attach attach, const std::string& name, Request request) {
+    request.backend = Backend::bpf;
+    return [=] {
+        Request named = request;
+        named.attach = attach;
+        try {
+            try_counting(named);
+            return std::string();
+        } catch (const Error&) {
+            const Method instead = try_counting(request);
+            for (const std::string& reason : instead.passed_over)
+                if (reason.starts_with(name + ": "))
+                    fail(reason.substr(name.size() + 2),
+                         fmt::format("khist falls back to the {} hook", instead.attach));
+            throw;
+        }
+    };
+}
+
+Request rare_event(Backend backend) {
+    return {.source = "signal:signal_deliver", .value = "sig", .backend = backend};
+}
+
+Request reads(Backend backend) {
+    return {.source = "syscalls:sys_enter_read", .value = "count", .backend = backend};
 }
 
 Request with(Request request, Scope scope, std::vector<std::string> keys = {}) {
     request.scope = std::move(scope);
     request.by = std::move(keys);
     return request;
-}
-
-Request hook(Attach attach, const char* source, const char* value) {
-    return {.source = source, .value = value, .backend = Backend::bpf, .attach = attach};
 }
 
 Request latency(const char* what) {
@@ -88,12 +111,13 @@ std::vector<Check> all_checks() {
     return {
         {"tracefs", list_events},
         {"tracepoints", counting(rare_event(Backend::automatic))},
-        {"syscalls", counting({.source = "syscalls:sys_enter_read", .value = "count"})},
+        {"syscalls", counting(reads(Backend::automatic))},
         {"perf backend", counting(rare_event(Backend::perf))},
-        {"perf on own tasks", counting(with(rare_event(Backend::perf), self))},
-        {"BPF classic hook", counting(rare_event(Backend::bpf, Attach::classic))},
-        {"BPF raw hook", counting(hook(Attach::raw, "net:net_dev_xmit", "len"))},
-        {"BPF fentry hook", counting(hook(Attach::fentry, "syscalls:sys_enter_read", "count"))},
+        {"perf on own tasks", counting(with(reads(Backend::perf), self))},
+        {"BPF classic hook", on_hook(Attach::classic, "classic", rare_event(Backend::bpf))},
+        {"BPF raw hook",
+         on_hook(Attach::raw, "raw", {.source = "net:net_dev_xmit", .value = "len"})},
+        {"BPF fentry hook", on_hook(Attach::fentry, "fentry", reads(Backend::bpf))},
         {"task keys (BTF)", counting(with(rare_event(Backend::bpf), {}, {"pid", "cgroup"}))},
         {"stacks", counting(with(rare_event(Backend::bpf), self, {"kstack", "ustack"}))},
         {"latency block", counting(latency("block"))},

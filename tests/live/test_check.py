@@ -21,7 +21,9 @@ RUNS = {
 
 def answers(prefix=()):
     """{line's name: (is it yes, the rest)}"""
-    lines = run("check", prefix=prefix).stdout.split("\n\n")[1].splitlines()
+    done = run("check", prefix=prefix)
+    assert done.stderr == "" and "--attach" not in done.stdout
+    lines = done.stdout.split("\n\n")[1].splitlines()
     return {line[:19].strip(): (line[19:].startswith("yes"), line[24:]) for line in lines}
 
 

@@ -131,15 +131,25 @@ def test_cpu_scope(follow):
             assert total(khist.stop()) == 10
 
 
-def test_an_interrupt_belongs_to_no_task():
+def test_an_interrupt_belongs_to_no_task(tmp_path):
     # On loopback the sender's own call raises the softirq that receives the packet.
+    sender = tmp_path / f"send{os.getpid()}"
+    sender.symlink_to("/bin/bash")
     send = "for i in 1 2 3; do echo 1234567 >/dev/udp/127.0.0.1/9; done; true"
-    command = ("--", "unshare", "--net", "bash", "-c", f"ip link set lo up; {send}")
+    command = ("--", "unshare", "--net", sender, "-c", f"ip link set lo up; {send}")
     for event, expected in (("net:net_dev_xmit", 3), ("net:netif_receive_skb", 0)):
         for backend in ("perf", "bpf"):
             result = report("--backend", backend, "-f", "len == 50 || len == 36",
-                            event, "len", *command)
+                            "-a", "--comm", sender.name, event, "len", *command)
             assert total([result]) == expected, (event, backend)
+
+
+@pytest.mark.parametrize("source, value", [
+    ("raw_syscalls:sys_enter", "id"), ("syscalls:sys_enter_exit_group", "error_code")])
+def test_a_commands_syscalls_are_counted_to_its_last(source, value):
+    ours, theirs = (counted(report("--backend", backend, source, value, "--", "true"))
+                    for backend in ("perf", "bpf"))
+    assert ours == theirs != {}
 
 
 def test_a_wakeup_belongs_to_the_waker():
@@ -184,6 +194,7 @@ def test_the_command_gets_no_counter():
     (("-f", "fd == 0", "syscall:read", "ret"), "read fd"),
     (("profile:9",), "profile:9"),
     (("--pid", os.getpid(), "sched:sched_waking", "prio"), "sched:sched_waking"),
+    (("--pid", os.getpid(), "kmem:mm_page_free", "order"), "misses a task's exit"),
     (("-f", "||".join(f"dfd == {-2 * n}" for n in range(1, 20)), "syscalls:sys_enter_openat",
       "flags"), "4095 bytes"),
 ])

@@ -33,29 +33,33 @@ void check_scope(const Scope& scope) {
 
 } // namespace
 
-std::unique_ptr<Collector> open_live_collector(const Plan& plan, pid_t command) {
+LiveChoice choose_live_collector(const Plan& plan, pid_t command) {
     check_scope(plan.scope);
     if (plan.backend == Backend::perf && plan.attach != Attach::automatic)
         reject("--attach names a BPF hook, and the perf backend has none", "drop one of the two");
     if (plan.backend == Backend::perf)
-        return open_perf_collector(plan, command);
+        return {.collector = open_perf_collector(plan, command)};
     try {
-        return open_bpf_collector(plan, command);
+        return {.collector = open_bpf_collector(plan, command)};
     } catch (const Error& without_bpf) {
         if (without_bpf.status() != Status::failed || plan.backend == Backend::bpf ||
             plan.attach != Attach::automatic)
             throw;
-        std::unique_ptr<Collector> counters;
         try {
-            counters = open_perf_collector(plan, command);
+            return {open_perf_collector(plan, command), without_bpf.what()};
         } catch (const Error&) {
             throw without_bpf; // Its remedy is the one that makes everything work.
         }
+    }
+}
+
+std::unique_ptr<Collector> open_live_collector(const Plan& plan, pid_t command) {
+    LiveChoice choice = choose_live_collector(plan, command);
+    if (!choice.why_not_bpf.empty())
         note(fmt::format("counting with perf counters, so sum, mean, min, max and percentiles are "
                          "unknown ({})",
-                         without_bpf.what()));
-        return counters;
-    }
+                         choice.why_not_bpf));
+    return std::move(choice.collector);
 }
 
 } // namespace khist

@@ -46,21 +46,19 @@ void refuse_other_scopes(const Plan& plan) {
         refuse_on_perf("combine two of --pid, --tid, --cgroup and a command");
     if (scope.by_task() && probe.about)
         refuse_on_perf("limit " + plan.subject.source + " to the task that it is about");
-    // Depending on the kernel, a wakeup also reaches the counters of the task that is woken. And a
-    // task loses its counters before its last switch and the signal to its parent.
-    const std::string& name = probe.event.name;
-    if (follows_tasks(scope) && (name.starts_with("sched:") || name == "signal:signal_generate"))
-        refuse_on_perf("count " + name + " exactly for --pid, --tid or a command",
-                       "use --comm or --cgroup, or the BPF backend");
+    // A task loses its counters part-way through its exit, and then still frees memory, closes
+    // files, sends packets and so on. Only its syscalls are sure to be over by then.
+    if (follows_tasks(scope) && !is_syscall_event(probe.event))
+        refuse_on_perf("count " + probe.event.name +
+                           " exactly for --pid, --tid or a command, as it misses a task's exit",
+                       "use --comm or --cgroup (with -a for a command), or the BPF backend");
 }
 
 std::vector<RowFilter> filters_on_this_machine(const Plan& plan) {
     FilterSetting setting{.global_pids = !child_pid_namespace(),
                           .cpus = cpu_numbers("possible").back() + 1,
                           .test_cpu = follows_tasks(plan.scope)};
-    const Event& event = plan.probes.front().event;
-    if (!follows_tasks(plan.scope) &&
-        (is_syscall_event(event) || event.name.starts_with("raw_syscalls:")))
+    if (!follows_tasks(plan.scope) && is_syscall_event(plan.probes.front().event))
         setting.own_threads = own_global_threads();
     std::vector<RowFilter> filters = row_filters(plan, setting);
     // A group needs a leader, and a filter that nothing passes should fail where others would.

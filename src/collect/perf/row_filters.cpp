@@ -15,9 +15,9 @@ constexpr IntType kernel_int{4, true};
 constexpr const char* cpu_name = "CPU";
 constexpr const char* comm_name = "COMM";
 
-bool is_syscall_entry(const Event& event) {
-    return event.kind == Event::Kind::syscall_entry ||
-           event.name.starts_with("syscalls:sys_enter_");
+/// The kernel's filters take every argument of a syscall for unsigned, but not its number.
+bool is_syscall_argument(const Field& field, const Event& event) {
+    return event.name.starts_with("syscalls:sys_enter_") && field.name != "__syscall_nr";
 }
 
 [[noreturn]] void refuse_operand(const Operand& operand) {
@@ -42,8 +42,7 @@ StoredInteger stored_integer(const Operand& operand, const Event& event,
         return {field.name, {sizeof(long), true}};
     if (field.storage != Field::Storage::record)
         refuse_operand(operand);
-    const bool is_argument = is_syscall_entry(event) && field.name != "__syscall_nr";
-    return {field.name, {field.size, field.type.is_signed && !is_argument}};
+    return {field.name, {field.size, field.type.is_signed && !is_syscall_argument(field, event)}};
 }
 
 std::string text_name(const Operand& operand) {
