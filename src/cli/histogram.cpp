@@ -8,6 +8,7 @@
 #include "event/live_catalog.hpp"
 #include "flight/recorder.hpp"
 #include "hist/fail_if.hpp"
+#include "sys/cgroups.hpp"
 #include "sys/error.hpp"
 
 namespace khist {
@@ -94,6 +95,8 @@ int run_histogram(const Settings& given) {
     Scope& scope = request.scope;
     scope.command = !request.command.empty() && !settings.system_wide && scope.pids.empty() &&
                     scope.tids.empty();
+    if (scope.cgroup && !settings.input)
+        scope.cgroup = find_cgroup(*scope.cgroup);
     settings.output.intervals = settings.interval.has_value();
 
     const auto replay = settings.input ? open_replay(*settings.input) : nullptr;

@@ -5,7 +5,6 @@
 
 #include <fmt/core.h>
 
-#include "sys/cgroups.hpp"
 #include "sys/error.hpp"
 #include "sys/text.hpp"
 
@@ -129,7 +128,7 @@ constexpr std::array<Option, 38> all_options{{
      [](Settings& s, Text v) { add_tasks("--tid", v, s.request.scope.tids); }},
     {0, "comm", "NAME", for_runs, "Count only tasks of this name", set_comm},
     {0, "cgroup", "PATH", for_runs, "Count only this cgroup and those below it",
-     [](Settings& s, Text v) { set_once("--cgroup", s.request.scope.cgroup, find_cgroup(v)); }},
+     [](Settings& s, Text v) { set_once("--cgroup", s.request.scope.cgroup, v); }},
     {'C', "cpu", "LIST", for_runs, "Count only these CPUs, such as 0,2-3", add_cpus},
     {'a', "all", "", for_runs, "Count the whole system while COMMAND runs",
      [](Settings& s, Text) { s.system_wide = true; }},

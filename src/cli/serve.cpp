@@ -19,6 +19,7 @@
 #include "serve/config.hpp"
 #include "serve/http_process.hpp"
 #include "serve/keeper.hpp"
+#include "sys/cgroups.hpp"
 #include "sys/signals.hpp"
 #include "sys/text.hpp"
 
@@ -51,7 +52,9 @@ Request request_of(const ServeConfig& config, const HistogramConfig& histogram,
     return settings.request;
 }
 
-Plan plan_to_serve(const Request& request) {
+Plan plan_to_serve(Request request) {
+    if (request.scope.cgroup)
+        request.scope.cgroup = find_cgroup(*request.scope.cgroup);
     Plan plan = make_plan(request, *open_live_catalog(request.scope.first_task()));
     for (const KeyPart& key : plan.keys)
         if (key.operand.origin == Operand::Origin::user_stack)

@@ -13,7 +13,7 @@ std::vector<Symbol> block_operations();
 /// The same names, from an event's rwbs letters.
 std::string_view operation_of_rwbs(std::string_view rwbs);
 /// Globs for the rwbs letters of an operation; none for an unknown name.
-std::vector<std::string> rwbs_globs(std::string_view operation);
+std::vector<std::string> rwbs_globs(std::string_view name);
 
 /// The names of this machine's disks.
 std::optional<std::string> disk_name(uint64_t device);

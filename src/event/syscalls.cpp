@@ -41,6 +41,7 @@ std::vector<Site> all_syscalls() {
         const char* name;
         uint32_t number;
     };
+    // NOLINTNEXTLINE(modernize-avoid-c-arrays): sized by its list.
     static constexpr Known in_headers[] = {
 #include "syscall_list.inc"
     };

@@ -73,6 +73,8 @@ def test_every_format_word_size_and_byte_order_gives_the_same(kind, tmp_path):
     assert counts(waits) == {1000: blocks * synthetic.ROUNDS, 1001: blocks * synthetic.ROUNDS}
     assert {(h["min"], h["max"]) for h in waits["histograms"]} == {(synthetic.RUNQ_WAIT_NS,) * 2}
     assert waits["lost"] == {"missed": 0, "unmatched": 0, "dropped": 0}
+    refusal = run("--input", path, "--cgroup", "/elsewhere", *SIZES, status=None)
+    assert refusal.returncode != 0 and "use --comm or --tid" in refusal.stderr
     listed = run("list", "--input", path).stdout
     assert all(name in listed for name in synthetic.FIELDS)
     if kind.startswith("dat"):
