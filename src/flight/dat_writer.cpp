@@ -11,6 +11,7 @@
 
 #include "event/live_catalog.hpp"
 #include "sys/error.hpp"
+#include "sys/machine.hpp"
 
 namespace khist {
 namespace {
@@ -102,7 +103,7 @@ uint64_t copy_pages(const std::string& path, const NewFile& file, uint64_t offse
 void write_trace_dat(const NewFile& file, const std::string& instance,
                      const std::set<std::string>& events) {
     const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
-    const auto cpus = static_cast<size_t>(sysconf(_SC_NPROCESSORS_CONF));
+    const size_t cpus = size_t{cpu_numbers("possible").back()} + 1;
     std::string header = dat_header(events, page, cpus);
     const std::string clock = sized<uint64_t>(required_file(instance + "/trace_clock"));
     const size_t header_size = header.size() + cpus * 2 * sizeof(uint64_t) + clock.size();

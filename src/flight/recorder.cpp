@@ -12,6 +12,7 @@
 #include "flight/events.hpp"
 #include "flight/instance.hpp"
 #include "sys/error.hpp"
+#include "sys/machine.hpp"
 #include "sys/text.hpp"
 
 namespace khist {
@@ -19,7 +20,7 @@ namespace {
 
 /// 8 MiB for each CPU, less where that would pass 128 MiB in all, but at least 1 MiB.
 long buffer_kib_per_cpu() {
-    return std::clamp(128 * 1024 / sysconf(_SC_NPROCESSORS_CONF), 1024L, 8192L);
+    return std::clamp(128 * 1024 / std::ssize(cpu_numbers("possible")), 1024L, 8192L);
 }
 
 std::optional<Nanoseconds> as_time(Value value, Unit unit) {
