@@ -42,7 +42,7 @@ std::function<std::string()> counting(const Request& request) {
     };
 }
 
-/// Nobody typed --attach, so a "no" tells what a run without it finds.
+/// Nobody typed --attach, so a "no" gives the hook's own reason and what a run does instead.
 std::function<std::string()> on_hook(Attach attach, const std::string& name, Request request) {
     request.backend = Backend::bpf;
     return [=] {
@@ -51,13 +51,15 @@ std::function<std::string()> on_hook(Attach attach, const std::string& name, Req
         try {
             try_counting(named);
             return std::string();
-        } catch (const Error&) {
+        } catch (const Error& error) {
             const Method instead = try_counting(request);
-            for (const std::string& reason : instead.passed_over)
-                if (reason.starts_with(name + ": "))
-                    fail(reason.substr(name.size() + 2),
-                         fmt::format("khist falls back to the {} hook", instead.attach));
-            throw;
+            const std::string refusal = error.what();
+            const std::string opening = "(" + name + ": ";
+            const size_t at = refusal.find(opening);
+            if (at == std::string::npos)
+                throw;
+            fail(refusal.substr(0, refusal.rfind(')')).substr(at + opening.size()),
+                 fmt::format("khist falls back to the {} hook", instead.attach));
         }
     };
 }

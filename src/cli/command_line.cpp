@@ -155,6 +155,10 @@ const Subcommand& take_subcommand(std::vector<std::string>& operands) {
 
 Invocation parse_command_line(std::span<const std::string> words) {
     Words sorted = sort_words(words);
+    if (!sorted.operands.empty() && sorted.operands.front() == "help") {
+        sorted.operands.erase(sorted.operands.begin());
+        sorted.options.emplace_back("--help");
+    }
     const Subcommand& command = take_subcommand(sorted.operands);
     std::vector<const char*> arguments;
     arguments.reserve(sorted.options.size());

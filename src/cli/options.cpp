@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 
 #include <fmt/core.h>
 
@@ -49,8 +50,12 @@ void add_names(std::string_view option, Text text, std::vector<std::string>& nam
 }
 
 void add_tasks(std::string_view option, Text text, std::vector<uint32_t>& ids) {
-    for (Text item : parse_list(option, text))
+    for (Text item : parse_list(option, text)) {
+        if (std::isalpha(static_cast<unsigned char>(item.front())) != 0)
+            reject(fmt::format("{} takes numbers, and \"{}\" is a name", option, item),
+                   "use --comm " + item);
         ids.push_back(static_cast<uint32_t>(parse_count(option, item, 1, highest_id)));
+    }
     std::sort(ids.begin(), ids.end());
     ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
     if (ids.size() > most_listed_tasks)

@@ -132,6 +132,7 @@ def test_progress_shows_only_on_a_terminal():
     (["latency", "net:net_dev_xmit"], "needs two"),
     (["latency", "syscall:raed"], "read"),
     (["-p", "4194303", *READ], "no process"),
+    (["-p", "nginx", *READ], "use --comm nginx"),
     (["-C", "4000", *READ], "no CPU"),
     (["--cgroup", "/etc", *READ], "not a cgroup"),
     (["--by", "\x1b[2J", *READ], "\\x1b[2J"),
@@ -146,6 +147,12 @@ def test_options_are_read_as_getopts_reads_them():
     found = report(READ[0], "-qb-10,0,10", "count", "-f", "count == 98765", "--host=a=b", "0.01")
     assert found["host"] == "a=b"
     assert [row["low"] for row in found["histograms"][0]["buckets"]] == [None, -10, 0, 10]
+
+
+@pytest.mark.host
+def test_help_is_also_a_word():
+    assert run("help").stdout == run("--help").stdout
+    assert run("help", "report").stdout == run("report", "--help").stdout != run("help").stdout
 
 
 @pytest.mark.host
