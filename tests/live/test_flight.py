@@ -36,7 +36,9 @@ def catch(mode, saved, *what):
 
 
 def instances_of(pid):
-    return list((TRACEFS / "instances").glob(f"khist-{pid}"))
+    # If another run removes the instance before it is held, khist makes one with a suffix.
+    return [path for name in (f"khist-{pid}", f"khist-{pid}-*")
+            for path in (TRACEFS / "instances").glob(name)]
 
 
 def longest(found, stage):
