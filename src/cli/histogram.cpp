@@ -122,6 +122,11 @@ int run_histogram(const Settings& given) {
     RunLoop loop(settings, plan.subject, *collector, *output, signals, child.get());
     loop.count(length);
     conclude(loop, *collector, recorder.get(), *output);
+    if (loop.counted_nothing() && scope.by_task() && plan.probes.front().may_interrupt &&
+        !plan.pairs() && !settings.output.quiet)
+        note(fmt::format("no event was in scope; one that fires in an interrupt, such as a disk's "
+                         "completion, belongs to no task{}",
+                         scope.command ? ", and -a counts those too" : ""));
     // Detaching can be slow, so it follows the report; but the command must not be left traced.
     recorder.reset();
     collector.reset();

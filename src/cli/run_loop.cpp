@@ -83,6 +83,8 @@ bool RunLoop::handle_signals(Progress& progress) {
 void RunLoop::write_report(bool last) {
     report_.tally = collector_.take(last);
     reported_ += report_.tally.length;
+    for (const Series& series : report_.tally.series)
+        counted_nothing_ = counted_nothing_ && series.histogram.count == 0;
     if (report_.cumulative || settings_.fail_if)
         totals_.add(report_.tally);
     if (report_.cumulative)

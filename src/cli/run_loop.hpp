@@ -20,6 +20,7 @@ public:
     void write_last_report();
     /// All that was counted. Only with --fail-if.
     [[nodiscard]] Tally whole() const { return totals_.tally(); }
+    [[nodiscard]] bool counted_nothing() const { return counted_nothing_; }
 
 private:
     void write_report(bool last);
@@ -34,6 +35,7 @@ private:
     Report report_;
     Totals totals_;
     Nanoseconds reported_{0};
+    bool counted_nothing_ = true;
 };
 
 } // namespace khist

@@ -41,9 +41,8 @@ std::vector<Symbol> block_operations() {
 
 std::string_view operation_of_rwbs(std::string_view rwbs) {
     for (const BlockOperation& operation : operations)
-        for (const std::string& glob : split(operation.rwbs_globs, " "))
-            if (glob_matches(glob, std::string(rwbs)))
-                return operation.name;
+        if (is_one_of(std::string(rwbs), operation.rwbs_globs))
+            return operation.name;
     return "other";
 }
 

@@ -21,6 +21,21 @@ Probe probe_on(Event event, Probe::Role role) {
     return {.event = std::move(event), .role = role, .may_interrupt = in_kernel};
 }
 
+/// For a name that is near no event's, and may be another tool's spelling.
+std::string remedy_for(const std::string& name, const Catalog& catalog) {
+    if (!catalog.live())
+        return "khist list --input shows its events";
+    const size_t colon = name.find(':');
+    if (colon == std::string::npos)
+        return fmt::format("write syscall:{0} or kfunc:{0} for a call; khist list shows the events",
+                           name);
+    const auto prefix = name.substr(0, colon);
+    if (prefix == "kprobe" || prefix == "kretprobe" || prefix == "fentry" || prefix == "fexit")
+        return "write kfunc" + name.substr(colon);
+    return prefix == "tracepoint" ? "write " + name.substr(colon + 1)
+                                  : "khist list shows the events";
+}
+
 Event require_event(const std::string& name, Catalog& catalog, bool or_preset = false) {
     if (names_calls(name) || find_preset(name) != nullptr)
         reject(fmt::format("{} is not a single event", name),
@@ -32,7 +47,7 @@ Event require_event(const std::string& name, Catalog& catalog, bool or_preset = 
         names.emplace_back(preset.name);
     reject(
         fmt::format("no event is named \"{}\"{}", name, catalog.live() ? "" : " in the recording"),
-        suggest(name, names, "khist list shows the events"));
+        suggest(name, names, remedy_for(name, catalog)));
 }
 
 Operand match_operand(const Event& event, const std::string& name, Use use) {

@@ -36,11 +36,6 @@ constexpr std::string_view list_keys = "buckets by match pid tid cpu";
 constexpr std::string_view other_keys = "name source value latency power max linear unit filter "
                                         "end-filter keep max-keys comm cgroup backend attach";
 
-bool is_one_of(std::string_view keys, const std::string& key) {
-    const std::vector<std::string> names = split(keys, " ");
-    return std::find(names.begin(), names.end(), key) != names.end();
-}
-
 struct Pair {
     std::string key;
     const toml::node* value;
@@ -82,7 +77,7 @@ std::vector<std::string> list_texts(const Pair& pair) {
 }
 
 ConfigEntry entry_of(const Pair& pair) {
-    const bool is_list = is_one_of(list_keys, pair.key);
+    const bool is_list = is_one_of(pair.key, list_keys);
     return {pair.key, is_list ? join(list_texts(pair), ",") : scalar_text(pair.key, *pair.value),
             pair.line};
 }
@@ -113,7 +108,7 @@ void read_source(const Pair& pair, HistogramConfig& histogram) {
 }
 
 void check_key(const std::string& key) {
-    if (is_one_of(list_keys, key) || is_one_of(other_keys, key))
+    if (is_one_of(key, list_keys) || is_one_of(key, other_keys))
         return;
     if (key == "listen" || key == "user")
         reject(key + " is not a key of a histogram", "move it above the first [[histogram]]");

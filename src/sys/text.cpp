@@ -91,6 +91,12 @@ bool glob_matches(const std::string& pattern, const std::string& name) {
     return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
 }
 
+bool is_one_of(const std::string& name, std::string_view globs) {
+    const auto list = split(globs, " ");
+    return std::any_of(list.begin(), list.end(),
+                       [&](const std::string& glob) { return glob_matches(glob, name); });
+}
+
 bool is_glob(std::string_view pattern) {
     return pattern.find_first_of("*?[") != std::string_view::npos;
 }

@@ -19,6 +19,8 @@ std::string printable(std::string_view text);
 
 /// Shell-style matching of names: * ? [...]
 bool glob_matches(const std::string& pattern, const std::string& name);
+/// Whether any of the names or globs, which spaces separate, matches.
+bool is_one_of(const std::string& name, std::string_view globs);
 bool is_glob(std::string_view pattern);
 
 /// "did you mean a or b?" for the names nearest to a misspelt one, else `otherwise`.

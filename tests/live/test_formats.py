@@ -57,7 +57,7 @@ def test_text_is_what_perf_stat_hist_prints(options, tmp_path):
     sleep = tmp_path / "sleep"
     sleep.write_text(f"#!{reader()[0]}\nimport os\nos.execv({reader()[0]!r}, {reader(*SIZES)!r})\n")
     sleep.chmod(0o755)
-    arguments = [*options, "-f", "fd == 77 && count != 5", *READS[2:], "100"]
+    arguments = [*options, "-f", "fd == 77 && comm == 'reads'", *READS[2:], "100"]
     mount = ('mount -t tmpfs none /sys/kernel/debug; mkdir /sys/kernel/debug/tracing; '
              'mount -t tracefs none /sys/kernel/debug/tracing; exec "$@"')
     theirs = subprocess.run(

@@ -129,6 +129,8 @@ def test_progress_shows_only_on_a_terminal():
     (["list", "--top", "3"], "means nothing"),
     (["lateny", "block"], "did you mean latency?"),
     (["latency", "blok"], "did you mean block?"),
+    (["kprobe:vfs_read", "arg2"], "write kfunc:vfs_read"),
+    (["latency", "nanosleep"], "syscall:nanosleep"),
     (["latency", "net:net_dev_xmit"], "needs two"),
     (["latency", "syscall:raed"], "read"),
     (["-p", "4194303", *READ], "no process"),

@@ -138,8 +138,8 @@ def test_a_glob_sees_all_of_a_long_string(tmp_path):
 @without_fentry
 def test_packet_sizes(way):
     found = histogram(*way, "-b", "142,143,1042,1043", "-f", 'name == "lo" && len > 100',
-                      "net:net_dev_xmit", "len", prefix=OWN_NETWORK,
-                      steps=["udp", 30, 100, "udp", 12, 1000])
+                      "-a", "--comm", "khist-packets", "net:net_dev_xmit", "len", prefix=OWN_NETWORK,
+                      steps=["name", "khist-packets", "udp", 30, 100, "udp", 12, 1000])
     assert rows(found) == {(142, 142): 30, (1042, 1042): 12}
 
 

@@ -27,11 +27,6 @@ bool is_kernel_function(const Event& event) {
     return event.kind == Kind::kfunc_entry || event.kind == Kind::kfunc_exit;
 }
 
-bool is_one_of(const std::string& name, std::string_view names) {
-    const auto list = split(names, " ");
-    return std::find(list.begin(), list.end(), name) != list.end();
-}
-
 /// Why fentry cannot give what the classic hook gives, whatever the kernel does.
 std::string fentry_objection(const Probe& probe) {
     const Event& event = probe.event;

@@ -92,8 +92,7 @@ void Locator::find_target() {
         name = site_->name;
     } else {
         for (const RawEvent& candidate : raw_events())
-            for (const std::string& listed : split(candidate.names, " "))
-                raw_ = listed == event_.name ? &candidate : raw_;
+            raw_ = is_one_of(event_.name, candidate.names) ? &candidate : raw_;
         if (raw_ == nullptr)
             fail(fmt::format("only the record has the fields of {}", event_.name));
         name = event_.name.substr(event_.name.find(':') + 1);

@@ -11,12 +11,6 @@ namespace {
 
 constexpr uint32_t syscall_arguments = 6;
 
-bool is_one_of(const std::string& name, std::string_view globs) {
-    const std::vector<std::string> patterns = split(globs, " ");
-    return std::any_of(patterns.begin(), patterns.end(),
-                       [&](const std::string& pattern) { return glob_matches(pattern, name); });
-}
-
 /// A number may have a unit or punctuation after it: "3370250 [ns]", "7,".
 std::string_view first_word(std::string_view value) {
     size_t end = 0;
