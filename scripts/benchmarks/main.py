@@ -22,8 +22,8 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/bench", add_help=False)
     parser.add_argument("subjects", nargs="*")
     parser.add_argument("--list", action="store_true")
-    parser.add_argument("--rounds", type=int, default=31)
-    parser.add_argument("--passes", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=21)
+    parser.add_argument("--passes", type=int, default=5)
     parser.add_argument("--no-peers", action="store_true")
     arguments = parser.parse_intermixed_args()
     if unknown := set(arguments.subjects) - set(SUBJECTS):

@@ -3,12 +3,16 @@
 import os
 import re
 import subprocess
+import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from contenders import LOOP, Contender, Failure, Running
 from table import Figure, Table
+
+# For about 50 ms after a probe comes or goes, events cost more, even with an empty program.
+SETTLING = 0.15
 
 
 class Loop:
@@ -108,6 +112,7 @@ def traced_times(works: Sequence[Work], contender: Contender, costs: Costs) -> l
     try:
         with Running(contender) as running:
             running.wait_until_counting()
+            time.sleep(SETTLING)
             times = [work.sample() for work in works]
             output = running.stop(sum(work.events for work in works))
     except Failure as failure:
@@ -115,6 +120,7 @@ def traced_times(works: Sequence[Work], contender: Contender, costs: Costs) -> l
         return []
     if hook := re.search(r'"attach":"([^"]+)"', output):
         costs.hook = hook[1]
+    time.sleep(SETTLING)
     return times
 
 

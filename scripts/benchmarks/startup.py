@@ -6,7 +6,7 @@ from dataclasses import replace
 from statistics import median
 
 from contenders import Contender, Failure, Running, bpftrace, khist, perf_stat_hist
-from measure import Bench
+from measure import SETTLING, Bench
 from packets import PACKETS
 from reads import READS
 from table import Figure
@@ -17,6 +17,7 @@ EVENTS = 10_000
 def one_second(bench: Bench, contender: Contender, work: str) -> tuple[float, float]:
     # Python's own memory would count towards the peak of a process that it starts directly.
     timed = replace(contender, command=("/usr/bin/time", "-f", "peak %M", *contender.command))
+    time.sleep(2 * SETTLING)  # Attaching waits for the last tool's probe to be gone.
     with Running(timed) as running:
         running.wait_for(lambda: "Tracing" in running.output())
         time.sleep(0.5)  # Polling for perf-stat-hist's true start would slow that start.
