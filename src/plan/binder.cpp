@@ -58,9 +58,9 @@ void lay_out(std::vector<KeyPart>& parts) {
     }
 }
 
-KeyColumn::Kind column_kind(const Field& field) {
-    if (field.display == Field::Display::kernel_stack ||
-        field.display == Field::Display::user_stack)
+KeyColumn::Kind column_kind(const Operand& operand) {
+    const Field& field = operand.field;
+    if (is_stack(operand))
         return KeyColumn::Kind::stack;
     const bool number = field.kind == Field::Kind::integer &&
                         field.display == Field::Display::plain && field.symbols.empty();
@@ -137,7 +137,7 @@ void Binder::bind_keys(const std::vector<std::string>& names, Plan& plan) {
         if (std::count(names.begin(), names.end(), name) > 1)
             reject(fmt::format("--by names {} twice", name), "name it once");
         plan.keys.push_back({require(*starts_.front(), name, Use::key)});
-        plan.subject.keys.push_back({name, column_kind(plan.keys.back().operand.field)});
+        plan.subject.keys.push_back({name, column_kind(plan.keys.back().operand)});
     }
     lay_out(plan.keys);
     for (size_t index = 0; index < names.size(); ++index) {

@@ -198,6 +198,10 @@ bool names_task(const Operand& operand) {
            origin == Origin::uid || origin == Origin::cgroup || origin == Origin::user_stack;
 }
 
+bool is_stack(const Operand& operand) {
+    return operand.origin == Origin::kernel_stack || operand.origin == Origin::user_stack;
+}
+
 uint32_t text_capacity(const Field& field) {
     const bool dynamic = field.storage == Field::Storage::data_loc ||
                          field.storage == Field::Storage::rel_loc || field.size == 0;

@@ -22,6 +22,7 @@ std::vector<std::string> operand_names(const Event& event, Use use);
 
 /// Whether it is one of the keys that name a task, which interrupts and outsiders do not get.
 bool names_task(const Operand& operand);
+bool is_stack(const Operand& operand);
 /// The most bytes that a text or an array can have.
 uint32_t text_capacity(const Field& field);
 /// The 64-bit words that hold all of a field.

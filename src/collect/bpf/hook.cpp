@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include "plan/operand.hpp"
 #include "sys/error.hpp"
 #include "sys/machine.hpp"
 #include "sys/text.hpp"
@@ -57,7 +58,10 @@ std::string fentry_doubt(const Probe& probe) {
 /// The raw hook runs for every syscall, so it pays only for those that can be a large share of all.
 std::string raw_doubt(const Probe& probe) {
     const Event& event = probe.event;
-    if (!is_syscall(event) || event.sites.size() != 1 ||
+    // On older kernels, a syscall's classic hook has no registers to begin a stack from.
+    const bool stacks = std::any_of(probe.keys.begin(), probe.keys.end(),
+                                    [](const KeyPart& part) { return is_stack(part.operand); });
+    if (!is_syscall(event) || event.sites.size() != 1 || stacks ||
         is_one_of(event.sites[0].name, "read write pread64 pwrite64 readv writev sendto recvfrom "
                                        "sendmsg recvmsg sendmmsg recvmmsg"))
         return {};
@@ -127,7 +131,10 @@ std::vector<HookChoice> hook_choices(const Plan& plan) {
         fentry.objection = first_objection(plan, fentry_doubt);
     if (functions)
         return {fentry, {Hook::classic}};
-    return {fentry, {Hook::raw, first_objection(plan, raw_doubt)}, {Hook::classic}};
+    // One probe that is better off on the raw hook takes the others there too.
+    const bool wants_raw = std::any_of(plan.probes.begin(), plan.probes.end(),
+                                       [](const Probe& probe) { return raw_doubt(probe).empty(); });
+    return {fentry, {Hook::raw, wants_raw ? "" : raw_doubt(plan.probes.front())}, {Hook::classic}};
 }
 
 } // namespace khist

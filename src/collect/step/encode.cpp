@@ -129,9 +129,7 @@ __u16 encode_tests(const Probe& probe, const Locate& locate, khist_probe& out) {
 
 khist_part encode_part(const KeyPart& part, const Locate& locate) {
     const Operand& operand = part.operand;
-    const bool is_stack = operand.origin == Operand::Origin::kernel_stack ||
-                          operand.origin == Operand::Origin::user_stack;
-    const khist_part_kind kind = is_stack                                   ? KHIST_PART_STACK
+    const khist_part_kind kind = is_stack(operand)                          ? KHIST_PART_STACK
                                  : operand.field.kind == Field::Kind::text  ? KHIST_PART_TEXT
                                  : operand.field.kind == Field::Kind::array ? KHIST_PART_BYTES
                                                                             : KHIST_PART_NUMBER;
