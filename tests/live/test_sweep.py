@@ -30,7 +30,7 @@ def sample(stride):
 def problem(event, fields):
     # The filter makes every field resolve and load, in one run.
     done = execute(KHIST, "-f", " && ".join(f"{name} != 0" for name in fields), event, fields[-1],
-                   "--backend", "bpf", "-q", "--", "true")
+                   "--backend", "bpf", "-q", "0.001")
     if done.returncode == 0 and not VERIFIER_LOG.search(done.stderr):
         return None
     return f"{event}: status {done.returncode}: {done.stderr}"
