@@ -2,8 +2,11 @@
 
 import contextlib
 import os
+import platform
 import subprocess
 from pathlib import Path
+
+import pytest
 
 from harness import IN_GUEST, TIMEOUT, workload
 
@@ -14,8 +17,17 @@ OWN_PIDS = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child"]
 SLOWDOWN = 50 if IN_GUEST else 1
 
 
+NO_FENTRY = platform.machine() == "aarch64" and platform.release().startswith("6.1.")
+WHERE_FENTRY_WORKS = [
+    pytest.mark.guest, pytest.mark.skipif(NO_FENTRY, reason="Linux 6.1 has no fentry on arm64")]
+
+
+def auto_takes_fentry():
+    return IN_GUEST and not NO_FENTRY and not kernel_preempts()
+
+
 def kernel_preempts():
-    """In a guest, whether kernel code can be preempted. Only there can fentry be used."""
+    """In a guest, whether kernel code can be preempted."""
     modes = Path("/sys/kernel/debug/sched/preempt")
     return "(full)" in modes.read_text() if modes.exists() else "PREEMPT" in os.uname().version
 

@@ -1,5 +1,6 @@
 """khist latency, checked against what the workload knows."""
 
+import os
 import re
 import subprocess
 import time
@@ -8,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from harness import TIMEOUT, Tracing, counts, report, reports, run, workload
-from machine import SLOWDOWN, Waiting, cgroups, disk_counts, do, kernel_preempts, loop_device
+from machine import (SLOWDOWN, WHERE_FENTRY_WORKS, Waiting, auto_takes_fentry, cgroups, disk_counts,
+                     do, loop_device)
 
 MS = 1_000_000
 NO_LOSS = {"unmatched": 0, "dropped": 0}
@@ -25,7 +27,7 @@ def wait_until_asleep(pid, wanted="S"):
         assert time.monotonic() < deadline
 
 
-@pytest.mark.parametrize("hook", ["classic", "raw", pytest.param("fentry", marks=pytest.mark.guest)])
+@pytest.mark.parametrize("hook", ["classic", "raw", pytest.param("fentry", marks=WHERE_FENTRY_WORKS)])
 def test_sleeps_of_known_length(hook):
     found = report("latency", "--attach", hook, "syscall:nanosleep", "--",
                    *workload("sleep", 10, 5000, "sleep", 1, 50_000))
@@ -140,6 +142,8 @@ def test_block_requests_agree_with_diskstats(tmp_path):
 
 @pytest.mark.guest
 def test_a_request_that_is_requeued_or_completes_in_parts_is_one_sample():
+    if not any(Path("/lib/modules").glob(f"{os.uname().release}/kernel/drivers/scsi/scsi_debug.ko*")):
+        pytest.skip("this kernel has no scsi_debug")
     subprocess.run(["modprobe", "sd_mod"], check=True)
     subprocess.run(["modprobe", "scsi_debug", "dev_size_mb=4", "delay=0"], check=True)
     driver = Path("/sys/bus/pseudo/drivers/scsi_debug")
@@ -251,7 +255,7 @@ def test_kernel_functions(hook):
     command = ["--", *workload("read", 30, 100, "read", 4, 7, "bad-read")]
     found = report("--attach", hook, "kfunc:vfs_read", "count", "-f", "count <= 100", *command)
     assert found["histograms"][0]["sum"] == 3128
-    assert found["attach"] == ("kprobe" if hook == "classic" or kernel_preempts() else "fentry")
+    assert found["attach"] == ("fentry" if hook == "auto" and auto_takes_fentry() else "kprobe")
     found = report("--attach", hook, "kfunc:vfs_read", "ret", "-f", "count == 100", *command)
     assert found["histograms"][0]["sum"] == 3000 - 11
     found = report("latency", "--attach", hook, "kfunc:[kv][sf][ys]*_read", "--by", "func", *command)

@@ -20,7 +20,7 @@ def total(found):
 
 @pytest.mark.parametrize("options", [[], ["--by", "tid"]], ids=["plain", "keyed"])
 def test_intervals_add_up_to_the_whole(options):
-    each = 5_000_000 // SLOWDOWN // (5 if options else 1)
+    each = 5_000_000 // SLOWDOWN
     found = reports(run("--format", "json", "-i", 0.05, *options, *READ, "--",
                         *workload("threads", 2, "read", each, 3)).stdout)
     assert len(found) > 2 and sum(map(total, found)) == 2 * each

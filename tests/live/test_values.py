@@ -9,12 +9,13 @@ from collections import Counter
 import pytest
 
 from harness import IN_GUEST, Tracing, counts, report, reports, rows, run, workload
-from machine import OWN_NETWORK, SLOWDOWN, do, kernel_preempts, loop_device
+from machine import (OWN_NETWORK, SLOWDOWN, WHERE_FENTRY_WORKS, auto_takes_fentry, do,
+                     kernel_preempts, loop_device)
 
 READ = ["syscalls:sys_enter_read", "count"]
 PERF, CLASSIC, RAW, FENTRY = (
     ["--backend", "perf"], ["--attach", "classic"], ["--attach", "raw"], ["--attach", "fentry"])
-FENTRY_IN_GUEST = pytest.param(FENTRY, marks=pytest.mark.guest)
+FENTRY_IN_GUEST = pytest.param(FENTRY, marks=WHERE_FENTRY_WORKS)
 
 
 def over(*ways):
@@ -58,7 +59,7 @@ SCALES = {
 
 @pytest.mark.parametrize("way,scale", [
     *((way, scale) for way in (PERF, RAW) for scale in SCALES), (CLASSIC, "buckets"),
-    pytest.param(FENTRY, "linear", marks=pytest.mark.guest)], ids=str)
+    pytest.param(FENTRY, "linear", marks=WHERE_FENTRY_WORKS)], ids=str)
 def test_the_row_printed_contains_the_value(way, scale):
     options, edges = SCALES[scale]
     sizes = [v for v in around(edges) if v >= 0] + [2**32, 2**63 - 1, 2**63, 2**64 - 1]
@@ -204,7 +205,7 @@ def test_auto_takes_the_cheapest_exact_hook():
     assert found["histograms"][0]["count"] == threads * each
     assert found["lost"]["missed"] == 0
     if IN_GUEST:
-        assert found["attach"] == ("raw" if kernel_preempts() else "fentry")
+        assert found["attach"] == ("fentry" if auto_takes_fentry() else "raw")
     assert report("syscalls:sys_exit_openat", "ret", 0.01)["attach"] == "classic"
 
 
