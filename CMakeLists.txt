@@ -3,6 +3,7 @@ project(khist VERSION 0.1.0 LANGUAGES C CXX
     DESCRIPTION "histograms of anything the Linux kernel can trace")
 
 option(KHIST_TESTS "Build the tests" ON)
+option(KHIST_WERROR "Fail the build on a warning, as CI does" OFF)
 option(KHIST_STATIC "Link the program statically" OFF)
 option(KHIST_SANITIZE "Build with ASan and UBSan, and build the fuzzers (needs clang)" OFF)
 

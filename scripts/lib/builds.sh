@@ -9,7 +9,8 @@ configure() {
     shift
     [[ -f $folder/CMakeCache.txt ]] ||
         first=(-G Ninja -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 -DKHIST_TESTS=OFF)
-    cmake -S "$root" -B "$folder" --log-level=WARNING "${first[@]}" "$@" >/dev/null
+    cmake -S "$root" -B "$folder" --log-level=WARNING "${first[@]}" \
+        ${KHIST_WERROR:+"-DKHIST_WERROR=$KHIST_WERROR"} "$@" >/dev/null
 }
 
 # compile FOLDER TARGET...

@@ -84,3 +84,12 @@ debian_repositories() {
     [[ -n $("${list[@]}") ]] || as_root apt-get update -qq >&2 || true
     "${list[@]}" | sort -u | grep . || die "apt knows no Debian repository"
 }
+
+# apt_sources [SUITE]: the lines of a sources.list for a Debian release, by default this machine's.
+apt_sources() {
+    # Another release comes from the main archive, whose suite has no suffix such as -security.
+    debian_repositories | awk -v suite="${1-}" '
+        { own = own "deb " $0 " main\n" }
+        $2 !~ /-/ { archive = $1; if ($2 == suite) suite = "" }
+        END { printf "%s", suite ? "deb " archive " " suite " main\n" : own }'
+}

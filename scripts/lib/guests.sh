@@ -1,32 +1,32 @@
 # shellcheck shell=bash disable=SC2154
-# The guests' kernels, and the arm64 system, unpacked into the cache. Nothing is installed.
+# The guests' kernels, and systems other than this machine's, unpacked into the cache. Nothing is
+# installed.
 
-# NAME -> architecture, the meta-package that depends on the current image, and its Debian release
-# where that is not this machine's.
+# NAME -> architecture, Debian suite, and a pattern for the names of the image's packages.
 declare -A kernels=(
-    [5.10]="amd64 linux-image-amd64 bullseye"
-    [6.1]="amd64 linux-image-amd64"
-    [6.12]="amd64 linux-image-6.12-amd64"
-    [6.1-rt]="amd64 linux-image-rt-amd64"
-    [arm64]="arm64 linux-image-arm64"
+    [5.10]='amd64 bullseye 5\.10\.0-[0-9]+-amd64'
+    [6.1]='amd64 bookworm 6\.1\.0-[0-9]+-amd64'
+    [6.1-rt]='amd64 bookworm 6\.1\.0-[0-9]+-rt-amd64'
+    [6.12]='amd64 trixie 6\.12\.[0-9]+\+deb13-amd64'
+    [6.18]='amd64 trixie-backports 6\.18\.[0-9]+\+deb13-amd64'
+    [7.3]='amd64 trixie-backports 7\.3\.[0-9]+\+deb13-amd64'
+    [arm64]='arm64 bookworm 6\.1\.0-[0-9]+-arm64'
 )
 
-# own_apt FOLDER ARCHITECTURE [SUITE]: sets $apt to an apt-get that downloads into FOLDER/archives.
-# Its state is FOLDER's own: it needs no root, has fresh lists, and adds no architecture or suite to
-# the machine. The machine's keys check the signatures.
+# own_apt FOLDER ARCHITECTURE [SUITE]: sets $apt to an apt-get that downloads into FOLDER/archives,
+# and $apt_cache to match. Their state is FOLDER's own: they need no root, have fresh lists, and add
+# no architecture or suite to the machine. The machine's keys check the signatures.
 own_apt() {
-    local state=$1 architecture=$2 suite=${3-}
+    local state=$1 architecture=$2 suite=${3-} options
     mkdir -p "$state"/{lists,archives}/partial
     touch "$state/status"
-    apt=(apt-get -qq -o "APT::Architecture=$architecture" -o "APT::Architectures=$architecture"
+    options=(-o "APT::Architecture=$architecture" -o "APT::Architectures=$architecture"
         -o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=-
         -o "Dir::State::Lists=$state/lists" -o "Dir::State::Status=$state/status"
         -o "Dir::Cache=$state" -o Acquire::Languages=none -o "APT::Sandbox::User=$(id -un)"
         -o Debug::NoLocking=1)
-    # Another release comes from the main archive, whose suite has no suffix such as -security.
-    debian_repositories | awk -v suite="$suite" '
-        !suite { print "deb", $0, "main" }
-        suite && $2 !~ /-/ { print "deb", $1, suite, "main" }' >"$state/sources.list"
+    apt=(apt-get -qq "${options[@]}") apt_cache=(apt-cache "${options[@]}")
+    apt_sources "$suite" >"$state/sources.list"
     "${apt[@]}" update
 }
 
@@ -44,31 +44,58 @@ unpack() {
 }
 
 unpack_kernel() {
-    local folder=$1 architecture=$2 meta=$3 suite=${4-} apt image
-    say "fetching the kernel of $meta"
+    local folder=$1 architecture=$2 suite=$3 pattern=$4 apt apt_cache release parts name
     own_apt "$folder/apt" "$architecture" "$suite"
-    (cd "$folder/apt/archives" && "${apt[@]}" download "$meta" busybox-static)
-    image=$(dpkg-deb --field "$folder/apt/archives/$meta"_*.deb Depends)
-    (cd "$folder/apt/archives" && "${apt[@]}" download "${image%%[ ,]*}")
+    release=$("${apt_cache[@]}" pkgnames linux-image- | sed -En "s/^linux-image-($pattern)$/\1/p" |
+        sort -V | tail -n 1)
+    [[ -n $release ]] || die "Debian's suite $suite has no kernel that matches $pattern"
+    say "fetching Linux $release"
+    # Newer kernels come in several packages.
+    mapfile -t parts < <("${apt_cache[@]}" pkgnames linux- |
+        grep -Fx "$(printf "linux-%s-$release\n" image base binary modules)")
+    (cd "$folder/apt/archives" && "${apt[@]}" download "${parts[@]}")
+    # A backports suite has no busybox of its own.
+    own_apt "$folder/apt" "$architecture" "${suite%-backports}"
+    (cd "$folder/apt/archives" && "${apt[@]}" download busybox-static)
     unpack "$folder" "$folder"/apt/archives/*.deb
     rm -r "$folder/apt"
-    depmod --basedir "$folder" "$(ls "$folder/lib/modules")"
+    mkdir -p "$folder/boot"
+    for name in vmlinuz config; do # They keep these beside the modules.
+        [[ -e $folder/boot/$name-$release ]] ||
+            ln -s "../usr/lib/modules/$release/$name" "$folder/boot/$name-$release"
+    done
+    depmod --basedir "$folder" "$release"
 }
 
 # fetch_kernel NAME: leaves the kernel, its modules and a busybox in $cache/kernel-NAME.
 fetch_kernel() {
-    # shellcheck disable=SC2086
-    cached "kernel-$1" unpack_kernel ${kernels[$1]}
+    local words
+    read -ra words <<<"${kernels[$1]}"
+    cached "kernel-$1" unpack_kernel "${words[@]}"
+}
+
+# unpack_system FOLDER ARCHITECTURE SUITE PACKAGE...: the packages, with all that they depend on.
+unpack_system() {
+    local folder=$1 apt apt_cache
+    own_apt "$folder/apt" "$2" "$3"
+    "${apt[@]}" install -y --download-only --no-install-recommends "${@:4}" >/dev/null
+    unpack "$folder" "$folder"/apt/archives/*.deb
+    rm -r "$folder/apt"
+}
+
+# Sets $bpftrace to a command that runs Debian 13's bpftrace with that release's own libraries.
+fetch_bpftrace() {
+    local system=$cache/bpftrace-debian-13 libraries
+    cached "${system##*/}" unpack_system "$(dpkg --print-architecture)" trixie bpftrace
+    libraries=$system/usr/lib/$(uname -m)-linux-gnu
+    # shellcheck disable=SC2034
+    bpftrace=("$libraries"/ld-linux-*.so.? --library-path "$libraries" "$system/usr/bin/bpftrace")
 }
 
 unpack_arm64() {
-    local folder=$1 apt link
-    shift
+    local folder=$1 link
     say "fetching an arm64 system"
-    own_apt "$folder/apt" arm64
-    "${apt[@]}" install -y --download-only --no-install-recommends "$@" >/dev/null
-    unpack "$folder" "$folder"/apt/archives/*.deb
-    rm -r "$folder/apt"
+    unpack_system "$folder" arm64 '' "${@:2}"
     # The cross linker would follow an absolute link into this machine's own libraries.
     find "$folder/usr/lib" -type l -lname '/lib/*' | while read -r link; do
         ln -sfnr "$folder$(readlink "$link")" "$link"

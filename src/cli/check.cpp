@@ -8,7 +8,7 @@
 #include <cstdio>
 #include <functional>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/commands.hpp"
 #include "collect/live.hpp"

@@ -5,7 +5,7 @@
 
 #define CXXOPTS_NO_REGEX // Compiling its expressions would take longer than the rest of start-up.
 #include <cxxopts.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/commands.hpp"
 #include "cli/options.hpp"

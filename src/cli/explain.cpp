@@ -6,7 +6,7 @@
 #include <array>
 #include <cstdio>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/commands.hpp"
 #include "explain/explanation.hpp"

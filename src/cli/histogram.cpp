@@ -1,5 +1,5 @@
 // khist SOURCE VALUE, and khist latency.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/commands.hpp"
 #include "cli/leftovers.hpp"

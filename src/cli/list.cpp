@@ -1,7 +1,7 @@
 // khist list.
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/commands.hpp"
 #include "collect/replay/replay.hpp"

@@ -7,7 +7,7 @@
 
 #include <random>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/progress.hpp"
 #include "collect/live_clock.hpp"

@@ -11,7 +11,7 @@
 #include <list>
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/leftovers.hpp"
 #include "collect/live.hpp"

@@ -5,7 +5,7 @@
 #include <array>
 #include <climits>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "sys/file.hpp"
 #include "sys/text.hpp"

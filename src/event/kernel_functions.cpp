@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "event/call_fields.hpp"
 #include "event/kernel_types.hpp"

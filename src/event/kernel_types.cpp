@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <span>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "sys/error.hpp"
 #include "sys/file.hpp"

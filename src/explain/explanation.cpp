@@ -1,6 +1,6 @@
 #include "explain/explanation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "explain/locks.hpp"
 #include "explain/occupants.hpp"

@@ -3,7 +3,7 @@
 #include <cinttypes>
 #include <cstdio>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "sys/text.hpp"
 

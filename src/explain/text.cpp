@@ -1,5 +1,5 @@
 // An explanation, for people.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "explain/timeline.hpp"
 

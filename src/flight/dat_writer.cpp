@@ -7,7 +7,7 @@
 #include <bit>
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "event/live_catalog.hpp"
 #include "recording/dat/reader.hpp"

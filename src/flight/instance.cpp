@@ -11,7 +11,7 @@
 #include <csignal>
 #include <memory>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "event/live_catalog.hpp"
 #include "flight/recorder.hpp"

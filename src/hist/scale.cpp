@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <climits>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "bpf/fine.h"
 #include "sys/error.hpp"

@@ -1,6 +1,7 @@
 #include "plan/scope.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "plan/operand.hpp"
 #include "sys/text.hpp"

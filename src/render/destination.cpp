@@ -14,7 +14,7 @@
 #include <cstdlib>
 #include <random>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "render/output.hpp"
 #include "sys/error.hpp"

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 // RapidJSON 1.1 adds to the null pointer of an empty stack, only to find that it must allocate.
 #ifdef __clang__

@@ -5,7 +5,7 @@
 
 #include <cerrno>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "saved/parse.hpp"
 #include "sys/error.hpp"

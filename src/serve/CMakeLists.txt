@@ -1,4 +1,4 @@
-option(KHIST_SERVE "Build khist serve (needs toml++ and cpp-httplib)" ON)
+option(KHIST_SERVE "Build khist serve (needs toml++ and Boost.Beast)" ON)
 if(NOT KHIST_SERVE)
     return()
 endif()
@@ -13,8 +13,8 @@ set_source_files_properties(config.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 file(RELATIVE_PATH libexec "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBEXECDIR}/khist")
 target_compile_definitions(khist_serve PUBLIC KHIST_SERVE PRIVATE KHIST_LIBEXEC="${libexec}")
 
-# A program of its own, because cpp-httplib loads OpenSSL, which costs 3 ms and 4 MB at each start,
-# and so that the code that reads the network holds no BPF or perf descriptor.
-pkg_check_modules(HTTPLIB REQUIRED IMPORTED_TARGET cpp-httplib)
+# A program of its own, so that the code that reads the network holds no BPF or perf descriptor.
+find_path(BEAST_INCLUDE boost/beast/http.hpp REQUIRED)
 add_executable(khist-http http/main.cpp http/clients.cpp http/responder.cpp)
-target_link_libraries(khist-http PRIVATE khist_serve PkgConfig::HTTPLIB)
+target_include_directories(khist-http SYSTEM PRIVATE "${BEAST_INCLUDE}")
+target_link_libraries(khist-http PRIVATE khist_serve)

@@ -10,7 +10,7 @@
 #include <array>
 #include <cerrno>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "sys/error.hpp"
 

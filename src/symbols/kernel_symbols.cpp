@@ -2,7 +2,7 @@
 #include <array>
 #include <charconv>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "symbols/stacks.hpp"
 #include "sys/text.hpp"

@@ -10,7 +10,7 @@
 #include <array>
 #include <climits>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "symbols/proc_maps.hpp"
 #include "sys/error.hpp"

@@ -5,7 +5,7 @@
 #include <cinttypes>
 #include <cstdio>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "sys/file.hpp"
 #include "sys/text.hpp"

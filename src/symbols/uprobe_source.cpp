@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "event/call_fields.hpp"
 #include "symbols/entries.hpp"

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <map>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "event/call_fields.hpp"
 #include "symbols/usdt_notes.hpp"

@@ -10,7 +10,7 @@ endif()
 # The BPF target has no system headers of its own, so it borrows the target machine's.
 list(TRANSFORM CMAKE_C_IMPLICIT_INCLUDE_DIRECTORIES PREPEND -idirafter OUTPUT_VARIABLE system_headers)
 list(APPEND bpf_flags -target bpf -mcpu=v3 -O2 -g -fno-builtin ${system_headers}
-    -Wall -Wextra -Wconversion -Werror -Wno-unused-parameter)
+    ${KHIST_WARNINGS} -Wno-unused-parameter)
 # scripts/lint checks the program with the same flags.
 list(JOIN bpf_flags "\n" flag_lines)
 file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/bpf_flags.txt" CONTENT "${flag_lines}\n")

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "collect/bpf/architecture.hpp"
 #include "collect/bpf/live_names.hpp"

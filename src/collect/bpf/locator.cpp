@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "collect/bpf/architecture.hpp"
 #include "collect/bpf/raw_table.hpp"

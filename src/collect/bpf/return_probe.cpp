@@ -5,7 +5,7 @@
 
 #include <csignal>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "collect/live_clock.hpp"
 #include "event/live_catalog.hpp"

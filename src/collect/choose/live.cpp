@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "collect/bpf/collector.hpp"
 #include "collect/perf/collector.hpp"

@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <cstdarg>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "collect/perf/refusal.hpp"
 #include "sys/text.hpp"

@@ -8,7 +8,7 @@
 #include <map>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "collect/perf/counters.hpp"
 #include "sys/error.hpp"

@@ -1,6 +1,6 @@
 #include "collect/perf/row_filters.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "collect/perf/refusal.hpp"
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "collect/perf/counters.hpp"
 #include "collect/perf/refusal.hpp"

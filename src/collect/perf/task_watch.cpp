@@ -5,7 +5,7 @@
 
 #include <cerrno>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "collect/perf/counter_group.hpp"
 #include "sys/error.hpp"

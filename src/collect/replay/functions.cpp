@@ -1,5 +1,5 @@
 // The function entries and exits that a program built with -finstrument-functions reports to LTTng.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "collect/replay/calls.hpp"
 #include "collect/replay/programs.hpp"

@@ -1,6 +1,6 @@
 #include "collect/replay/programs.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "symbols/locate.hpp"
 #include "sys/error.hpp"

@@ -2,7 +2,7 @@
 
 #include <bitset>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "sys/error.hpp"
 

@@ -5,7 +5,7 @@
 #include <array>
 #include <cstring>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "bpf/plan.h"
 #include "event/block.hpp"

@@ -1,81 +1,65 @@
 #include "serve/http/responder.hpp"
 
-#include <httplib.h>
+#include <optional>
+#include <sstream>
+
+#include <boost/beast/http/empty_body.hpp>
+#include <boost/beast/http/parser.hpp>
+#include <boost/beast/http/write.hpp>
 
 namespace khist {
 namespace {
 
-class MemoryStream final : public httplib::Stream {
-public:
-    MemoryStream(std::string_view input, std::string& output) : input_(input), output_(output) {}
+namespace http = boost::beast::http;
 
-    [[nodiscard]] bool is_readable() const override { return true; }
-    [[nodiscard]] bool is_writable() const override { return true; }
+using Request = http::request<http::empty_body>;
+using Response = http::response<http::empty_body>;
 
-    ssize_t read(char* into, size_t size) override {
-        const size_t copied = input_.copy(into, size);
-        input_.remove_prefix(copied);
-        return static_cast<ssize_t>(copied);
+/// Nothing unless `text` begins with the whole head of a request.
+std::optional<Request> parse_head(std::string_view text) {
+    http::request_parser<http::empty_body> parser;
+    parser.body_limit(UINT64_MAX); // No body is read, whatever length is announced.
+    boost::beast::error_code error;
+    parser.put(boost::asio::buffer(text.data(), text.size()), error);
+    return !error && parser.is_header_done() ? std::optional(parser.release()) : std::nullopt;
+}
+
+/// Sets the status and the headers that go with it, and returns the body.
+Page route(const Request& request, Response& response, const std::function<Page()>& get_page) {
+    const std::string target(request.target());
+    const std::string path = target.substr(0, target.find('?'));
+    if (request.method() != http::verb::get && request.method() != http::verb::head) {
+        response.result(http::status::method_not_allowed);
+        response.set(http::field::allow, "GET, HEAD");
+        return nullptr;
     }
-
-    ssize_t write(const char* from, size_t size) override {
-        output_.append(from, size);
-        return static_cast<ssize_t>(size);
+    if (path != "/metrics") {
+        response.result(path == "/" ? http::status::ok : http::status::not_found);
+        response.set(http::field::content_type, "text/plain");
+        return std::make_shared<const std::string>("khist serves its histograms at /metrics\n");
     }
-
-    void get_remote_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
-    void get_local_ip_and_port(std::string& /*ip*/, int& /*port*/) const override {}
-    [[nodiscard]] socket_t socket() const override { return 0; }
-
-private:
-    std::string_view input_;
-    std::string& output_;
-};
-
-/// cpp-httplib's own listener gives each client one of a few threads until it goes quiet, and
-/// stores any number of headers. So it is used only to parse and to format.
-class Parser final : public httplib::Server {
-public:
-    void process(httplib::Stream& stream) {
-        bool closed = false;
-        process_request(stream, true, closed, [](httplib::Request& request) {
-            request.ranges.clear();
-            request.headers.clear();
-        });
-    }
-};
-
-void route(const httplib::Request& request, httplib::Response& response, Reply& reply,
-           const std::function<Page()>& get_page) {
-    if (request.method != "GET" && request.method != "HEAD") {
-        response.status = 405;
-        response.set_header("Allow", "GET, HEAD");
-    } else if (request.path == "/metrics") {
-        const Page page = get_page();
-        // cpp-httplib writes only the head, which saves a copy of the page for each client.
-        response.set_content_provider(page->size(), "text/plain; version=0.0.4; charset=utf-8",
-                                      [](size_t, size_t, httplib::DataSink&) { return false; });
-        if (request.method == "GET")
-            reply.page = page;
-    } else {
-        response.status = request.path == "/" ? 200 : 404;
-        response.set_content("khist serves its histograms at /metrics\n", "text/plain");
+    try {
+        Page page = get_page();
+        response.set(http::field::content_type, "text/plain; version=0.0.4; charset=utf-8");
+        return page;
+    } catch (const std::exception&) {
+        response.result(http::status::internal_server_error);
+        return nullptr;
     }
 }
 
 } // namespace
 
 Reply respond(std::string_view request, const std::function<Page()>& get_page) {
-    Reply reply;
-    Parser parser;
-    parser.set_pre_routing_handler(
-        [&](const httplib::Request& parsed, httplib::Response& response) {
-            route(parsed, response, reply, get_page);
-            return httplib::Server::HandlerResponse::Handled;
-        });
-    MemoryStream stream(request, reply.head);
-    parser.process(stream);
-    return reply;
+    const std::optional<Request> parsed = parse_head(request);
+    Response response;
+    response.result(parsed ? http::status::ok : http::status::bad_request);
+    const Page body = parsed ? route(*parsed, response, get_page) : nullptr;
+    response.content_length(body ? body->size() : 0);
+    response.keep_alive(false);
+    std::ostringstream head;
+    head << response.base();
+    return {head.str(), parsed && parsed->method() == http::verb::get ? body : nullptr};
 }
 
 } // namespace khist

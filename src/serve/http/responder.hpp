@@ -11,8 +11,8 @@ namespace khist {
 using Page = std::shared_ptr<const std::string>;
 
 struct Reply {
-    std::string head; ///< With the body, unless that is a page.
-    Page page;
+    std::string head;
+    Page page; ///< The body, if there is one.
 };
 
 /// Calls `get_page` if the request is for /metrics.

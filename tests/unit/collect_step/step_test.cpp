@@ -8,7 +8,7 @@
 #include <random>
 #include <utility>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "bpf/step.h"
 #include "collect/step/encode.hpp"
