@@ -1,7 +1,7 @@
 // Counting one sample.
 #pragma once
 
-#include "operand.h"
+#include "key.h"
 
 enum {
     KHIST_HINT_TRIES = 4,
@@ -35,13 +35,6 @@ KHIST_GLOBAL int khist_set_records(struct khist_moments* moments, __u64 ordered)
         khist_raise(&moments->lowest, ~ordered);
     }
     return 0;
-}
-
-// 1 if a < b, else 0. With branches, the verifier would walk every path of the search.
-KHIST_INLINE __u64 khist_below(__u64 a, __u64 b) {
-    __u64 borrow = (~a & b) | ((~a | b) & (a - b));
-    KHIST_OPAQUE(borrow);
-    return borrow >> 63;
 }
 
 KHIST_INLINE __u64 khist_row(KHIST_FIXED struct khist_probe* probe, __u64 fine, __u64 ordered) {

@@ -7,12 +7,21 @@
 
 struct khist_env;
 
-// A number, before conversion to its type. For text and arrays: the 8 bytes from byte `at` on,
-// first byte lowest, with zeros past the field's end.
-KHIST_INLINE __u64 khist_read(struct khist_env* env, KHIST_FIXED struct khist_fetch* fetch,
-                              __u64 at);
+// See KHIST_OP_SOURCE and KHIST_OP_DERIVE. `failed` is set if memory could not be read.
+KHIST_INLINE __u64 khist_source(struct khist_env* env, KHIST_FIXED struct khist_op* op);
+KHIST_INLINE __u64 khist_derive(struct khist_env* env, KHIST_FIXED struct khist_op* op, __u64 value,
+                                bool* failed);
+// The 1 to 8 bytes at an address, first byte lowest. `access` is a khist_access.
+KHIST_INLINE __u64 khist_load(__u64 access, __u64 address, __u64 size, bool* failed);
+// Copies at most KHIST_MAX_TEXT_BYTES. Returns how many, or a negative number.
+KHIST_INLINE __s64 khist_load_all(__u64* to, __u64 access, __u64 address, __u64 size);
+// Memory for what is too large for the stack, or null. khist_release() of `busy` frees it.
+KHIST_INLINE struct khist_scratch* khist_claim_scratch(struct khist_env* env);
+// Sends user space the notice and the first `size` bytes after it, unless that has been done for
+// the notice's value before.
+KHIST_INLINE void khist_publish(struct khist_env* env, struct khist_scratch* scratch, __u64 size);
 // A number that stands for the present stack.
-KHIST_OUTLINE __u64 khist_read_stack(struct khist_env* env, KHIST_FIXED struct khist_fetch* fetch);
+KHIST_INLINE __u64 khist_read_stack(struct khist_env* env, bool is_user);
 // KHIST_BLAME_INTERRUPT or KHIST_BLAME_OUTSIDE where that task must not be named, else 0.
 KHIST_INLINE __u64 khist_blame(struct khist_env* env, enum khist_task task);
 KHIST_INLINE __u64 khist_now(struct khist_env* env);
@@ -36,6 +45,7 @@ inline __u64 khist_swap_if(__u64* word, __u64 expected, __u64 next) {
     return found;
 }
 #define khist_add khist_take
+#define khist_release(word) (*(word) = 0)
 #define KHIST_VERIFIED_ONCE(function, env, probe, ...) function(env, probe, __VA_ARGS__)
 #define KHIST_FENCE() ((void)0)
 #else
@@ -53,6 +63,14 @@ inline __u64 khist_swap_if(__u64* word, __u64 expected, __u64 next) {
 __u64 khist_search_starts_globally(__u64 tag);
 __u64 khist_claim_elsewhere_globally(__u64 tag);
 __u64 khist_advance_glob_globally(__u64 glob, __u64 state, __u64 word);
+__u64 khist_match_words_globally(const struct khist_scratch* text, __u64 glob);
+__u64 khist_digest_globally(__u64 address, __u64 size, __u64 access, __u64 purpose);
 #define khist_swap_if __sync_val_compare_and_swap
-#define KHIST_FENCE() asm volatile("" ::: "memory")
+// Clears a word, after all that came before. x86 keeps stores in order by itself.
+#ifdef __TARGET_ARCH_x86
+#define khist_release(word) (KHIST_FENCE(), *(volatile __u64*)(word) = 0)
+#else
+#define khist_release(word) ((void)khist_swap_if(word, 1, 0))
+#endif
+#define KHIST_FENCE() ({ asm volatile("" ::: "memory"); })
 #endif

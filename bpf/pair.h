@@ -51,8 +51,6 @@ KHIST_INLINE bool khist_is_unwound(KHIST_FIXED struct khist_probe* probe,
 // Moves to the thread's innermost call that is still under way.
 KHIST_OUTLINE void khist_unwind(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
                                 struct khist_lane* lane, struct khist_spot* spot) {
-    spot->frame = probe->frame.source ? khist_number(env, &probe->frame) : 0;
-    spot->func = probe->func.source ? khist_number(env, &probe->func) : 0;
     spot->thread_tag = spot->tag;
     spot->outermost = spot->start;
     __u64 depth = spot->start ? spot->start->depth : 0;

@@ -11,33 +11,81 @@ enum {
     KHIST_MAX_KEY_PARTS = 8,
     KHIST_MAX_KEY_WORDS = 24, // A key lies on the 512-byte BPF stack.
     KHIST_MAX_MATCH_PARTS = 4,
-    KHIST_MAX_HOPS = 3,
+    KHIST_MAX_OPS = 1024,
+    KHIST_MAX_SAVED = 4, // Values that an expression can put aside while it works out others.
     KHIST_MAX_TEXT_BYTES = 4096,
+    KHIST_SHORT_TEXT_BYTES = 16, // The name of a task or of a device.
 };
 
-// What a number is converted to. 64-bit numbers and text need no conversion.
-enum khist_type { KHIST_WORD, KHIST_U8, KHIST_S8, KHIST_U16, KHIST_S16, KHIST_U32, KHIST_S32 };
+// An expression is a short program for a machine with one register, called the value below.
+enum khist_code {
+    KHIST_OP_SOURCE,   // Sets the value to what khist_source() gives.
+    KHIST_OP_DERIVE,   // Sets it to what khist_derive() makes of it.
+    KHIST_OP_CONSTANT, // Sets it to `number`.
+    KHIST_OP_SAVE,     // Copies it to the saved value `slot`.
+    KHIST_OP_SKIP,     // Skips the next `at` operations.
+    KHIST_OP_SKIP_IF_ZERO,
+    KHIST_OP_CONVERT,    // To the khist_type in `kind`.
+    KHIST_OP_SWAP_BYTES, // Reverses its lowest `at` bytes.
+    KHIST_OP_ERRNO,      // From a syscall's result to its error number, or 0.
+    // The right side of these is the saved value `slot`, or with KHIST_IMMEDIATE `number`.
+    KHIST_OP_ADD,
+    KHIST_OP_SUBTRACT,
+    KHIST_OP_MULTIPLY,
+    KHIST_OP_DIVIDE,
+    KHIST_OP_REMAINDER,
+    KHIST_OP_AND,
+    KHIST_OP_OR,
+    KHIST_OP_XOR,
+    KHIST_OP_SHIFT_LEFT,
+    KHIST_OP_SHIFT_RIGHT,
+    KHIST_OP_LESS,
+    KHIST_OP_EQUAL,
+};
 
-// How to read one operand. The step applies `type`; the rest belongs to whoever supplies
-// khist_read(). A `source` of 0 means that there is no such operand.
-struct khist_fetch {
-    __u8 source;
-    __u8 type;
-    __u8 last;
-    __u8 then;
+enum khist_op_flags {
+    KHIST_IMMEDIATE = 1,
+    KHIST_REVERSED = 2, // The two sides change places.
+    KHIST_SIGNED = 4,
+    KHIST_CHECKED = 8, // A load that fails makes the expression unreadable, and does not give 0.
+};
+
+enum khist_type { KHIST_U8, KHIST_S8, KHIST_U16, KHIST_S16, KHIST_U32, KHIST_S32 };
+
+// For KHIST_OP_SOURCE and KHIST_OP_DERIVE, it is the environment that gives `kind`, `at` and
+// `number` their meaning.
+struct khist_op {
+    __u8 code, kind, slot, flags;
     __u32 at;
-    __u32 hops;
-    __u32 size;
-    __u32 offset;
-    __u32 hop_offsets[KHIST_MAX_HOPS];
+    __u64 number;
 };
-KHIST_ASSERT_SIZE(struct khist_fetch, 32);
+KHIST_ASSERT_SIZE(struct khist_op, 16);
+
+// Where the bytes of a text or an array are.
+enum khist_access {
+    KHIST_IN_VALUE,  // They are the expression's value. For all the others, that is their address.
+    KHIST_IN_MEMBER, // In a struct that the verifier knows.
+    KHIST_IN_KERNEL,
+    KHIST_IN_USER,
+    KHIST_IN_KERNEL_STRING, // Nothing past the terminator may be touched.
+    KHIST_IN_USER_STRING,
+};
+
+// An expression: `ops` operations from number `first` on. With none, there is no such operand.
+struct khist_fetch {
+    __u16 first, ops;
+    // For a text or an array:
+    __u16 capacity;
+    __u8 access;
+    __u8 has_length : 1; // The expression leaves the length in the first saved value.
+    __u8 checked : 1;    // As KHIST_CHECKED.
+};
+KHIST_ASSERT_SIZE(struct khist_fetch, 8);
 
 enum khist_test_kind {
-    KHIST_TEST_RANGE,    // (value & mask) - low <= span, for numbers and for words of text.
-    KHIST_TEST_GLOB,     // Glob number `low` matches the first `span` bytes.
-    KHIST_TEST_REMEMBER, // Passes, and keeps the value for the next test.
-    KHIST_TEST_AT_LEAST, // The value is at least the one kept.
+    KHIST_TEST_RANGE, // (value & mask) - low <= span
+    KHIST_TEST_WORD,  // The same, for the word of a text that starts at byte `text_at`.
+    KHIST_TEST_GLOB,  // Glob number `low` matches the text.
 };
 
 // Where a run of tests ends. Anything less is the number of the next test, which is always a later
@@ -47,16 +95,17 @@ enum khist_verdict {
     KHIST_FILTERED,
     KHIST_OUT_OF_SCOPE,
     KHIST_UNRELATED,
+    KHIST_UNREADABLE,
 };
 
 struct khist_test {
     struct khist_fetch fetch;
     __u64 mask, low, span;
     __u16 kind;
-    __u16 text_at; // The byte of a text at which the word starts.
+    __u16 text_at;
     __u16 if_true, if_false;
 };
-KHIST_ASSERT_SIZE(struct khist_test, 64);
+KHIST_ASSERT_SIZE(struct khist_test, 40);
 
 // A bit-parallel automaton. Bit n of the state is set while the first n elements of the pattern,
 // stars aside, match the text so far.
@@ -66,7 +115,17 @@ struct khist_glob {
     __u64 final;
 };
 
-enum khist_part_kind { KHIST_PART_NUMBER, KHIST_PART_BYTES, KHIST_PART_TEXT, KHIST_PART_STACK };
+enum khist_part_kind {
+    KHIST_PART_NUMBER,
+    KHIST_PART_BYTES,
+    KHIST_PART_TEXT,
+    // Two words: a text that fits in them, or else KHIST_LONG_TEXT and a hash. User space is sent
+    // what each hash stands for.
+    KHIST_PART_LONG_TEXT,
+    KHIST_PART_LONG_BYTES, // One word, such a hash. So are the stacks.
+    KHIST_PART_KERNEL_STACK,
+    KHIST_PART_USER_STACK,
+};
 
 // The subject is the task that the event is about, which is usually the running one.
 enum khist_task { KHIST_NO_TASK, KHIST_SUBJECT, KHIST_RUNNING };
@@ -74,16 +133,18 @@ enum khist_task { KHIST_NO_TASK, KHIST_SUBJECT, KHIST_RUNNING };
 // A part of a key or of a match.
 struct khist_part {
     struct khist_fetch fetch;
-    __u16 kind;
     __u16 first_word, words;
+    __u8 kind;
+    __u8 may_fail; // One more word follows, which is 1 if the part could not be read.
     __u16 task; // The one that it names. An answer from khist_blame() takes the part's place.
 };
-KHIST_ASSERT_SIZE(struct khist_part, 40);
+KHIST_ASSERT_SIZE(struct khist_part, 16);
 
 // First words of key parts that no number of a task and no text can equal: text cannot go on after
 // a zero byte.
 #define KHIST_BLAME_INTERRUPT 0xffffffffffffff00ULL
 #define KHIST_BLAME_OUTSIDE 0xfffffffffffffe00ULL
+#define KHIST_LONG_TEXT 0xfffffffffffffd00ULL
 
 enum khist_role { KHIST_COUNT, KHIST_START, KHIST_END, KHIST_CANCEL, KHIST_EXCUSE, KHIST_OWN };
 enum khist_repeat { KHIST_KEEP_FIRST, KHIST_REPLACE, KHIST_NEST };
@@ -119,6 +180,7 @@ struct khist_probe {
     struct khist_part keys[KHIST_MAX_KEY_PARTS];
     struct khist_part match[KHIST_MAX_MATCH_PARTS];
     struct khist_test tests[KHIST_MAX_TESTS];
+    struct khist_op ops[KHIST_MAX_OPS];
     struct khist_glob globs[KHIST_MAX_GLOBS];
     // The row of each fine bucket's lowest value. A search of `row_steps` steps goes on from there.
     __u16 first_row[KHIST_FINE_SLOTS];

@@ -13,6 +13,8 @@
 #define KHIST_NULL nullptr
 #define KHIST_OPAQUE(variable) ((void)0)
 #define KHIST_ROLLED
+#define KHIST_SET_BEFORE_USE = {}
+#define KHIST_AS_NUMBER(variable) ((void)0)
 #define KHIST_RARELY() ((void)0)
 #else
 #include <stdbool.h>
@@ -27,6 +29,10 @@
 // Marks a branch that few events take. The specialiser moves it out of the others' way.
 #define KHIST_RARELY() asm volatile("goto +0")
 #define KHIST_NULL ((void*)0)
+// For an array that is written before it is read, though a compiler cannot tell.
+#define KHIST_SET_BEFORE_USE
+// The verifier allows no arithmetic on a pointer, but takes a negated one for a number.
+#define KHIST_AS_NUMBER(variable) asm volatile("%0 = -%0; %0 = -%0" : "+r"(variable))
 #define KHIST_ROLLED _Pragma("clang loop unroll(disable)")
 #define KHIST_ASSERT_SIZE(type, size) _Static_assert(sizeof(type) == (size), #type)
 // Hides what clang knows of a value. Otherwise it drops bounds checks that it can prove and the

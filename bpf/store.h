@@ -6,7 +6,7 @@
 // at rest once its counts add up to the tickets that were taken.
 #pragma once
 
-#include "fine.h"
+#include "plan.h"
 
 enum khist_table {
     KHIST_LANES,
@@ -50,7 +50,7 @@ KHIST_ASSERT_SIZE(struct khist_lane, 96 + 16 * KHIST_FINE_SLOTS);
 struct khist_control {
     __u64 cells_taken[2]; // May pass khist_sizes.cells.
     __u64 broken;         // A value has reached khist_probe.break_at.
-    __u64 unreadable;     // Events that were skipped because an operand was not in memory.
+    __u64 unreadable;     // Events that were skipped because an operand could not be read.
 };
 KHIST_ASSERT_SIZE(struct khist_control, 32);
 
@@ -90,4 +90,28 @@ struct khist_start {
 };
 KHIST_ASSERT_SIZE(struct khist_start, 48);
 
-enum khist_notice_kind { KHIST_NOTICE_CROWDED, KHIST_NOTICE_OUTLIER, KHIST_NOTICE_STACK };
+enum khist_notice_kind {
+    KHIST_NOTICE_CROWDED,
+    KHIST_NOTICE_OUTLIER,
+    // What a hash in a key stands for. The bytes, or the frames, follow the notice.
+    KHIST_NOTICE_BYTES,
+    KHIST_NOTICE_KERNEL_STACK, // The first word is the caller of a probed user function, or 0.
+    KHIST_NOTICE_USER_STACK,
+};
+
+// What the step sends to user space.
+struct khist_notice {
+    __u32 kind;
+    __u32 cpu;
+    __u64 task; // An outlier's tid as the kernel numbers it; a user stack's pid as khist does.
+    __u64 time;
+    __u64 value; // The outlier, or the hash.
+};
+KHIST_ASSERT_SIZE(struct khist_notice, 32);
+
+struct khist_scratch {
+    __u64 busy;
+    struct khist_notice notice;
+    __u64 words[KHIST_MAX_TEXT_BYTES / 8 + 1];
+};
+KHIST_ASSERT_SIZE(struct khist_scratch, 48 + KHIST_MAX_TEXT_BYTES);

@@ -24,12 +24,17 @@ KHIST_ARRAY(khist_hints);
 KHIST_ARRAY(khist_starts);
 KHIST_ARRAY(khist_family); // A bit for each tgid: the command and its descendants.
 KHIST_ARRAY(khist_scratch);
-KHIST_ARRAY(khist_seen); // Stacks that user space has been sent.
+KHIST_ARRAY(khist_seen); // The hashes that user space has been sent the meaning of.
+KHIST_ARRAY(khist_observed);
 
-struct {
-    __uint(type, BPF_MAP_TYPE_RINGBUF);
-    __uint(max_entries, 4096);
-} khist_notices SEC(".maps");
+#define KHIST_RING(name)                                                                           \
+    struct {                                                                                       \
+        __uint(type, BPF_MAP_TYPE_RINGBUF);                                                        \
+        __uint(max_entries, 4096);                                                                 \
+    } name SEC(".maps") // NOLINT(bugprone-macro-parentheses)
+
+KHIST_RING(khist_meanings); // Of hashes.
+KHIST_RING(khist_alarms);   // Only a few can be waiting, so this one is never full.
 
 const volatile struct khist_config settings;
 

@@ -48,40 +48,44 @@ KHIST_INLINE __u64 khist_context_half_word(struct khist_env* env, __u32 index) {
 // A member of a struct that the verifier knows, at an offset that it also knows.
 #define KHIST_MEMBER(type, base, offset) (*(const type*)((__u64)(base) + (offset)))
 
-// Up to 8 bytes, or 0 if they cannot be read.
-KHIST_INLINE __u64 khist_copy(__u64 address, __u64 size) {
-    __u64 word = 0;
+KHIST_INLINE __u64 khist_load(__u64 access, __u64 address, __u64 size, bool* failed) {
+    if (access == KHIST_IN_MEMBER)
+        return KHIST_MEMBER(__u64, address, 0);
     KHIST_OPAQUE(size);
-    if (size > sizeof word)
-        size = sizeof word;
-    bpf_probe_read_kernel(&word, (__u32)size, (const void*)address);
-    return word;
+    if (size > sizeof(__u64))
+        size = sizeof(__u64);
+    __u64 words[2]; // A string's copy ends with a terminator of its own.
+    words[0] = 0;
+    const void* from = (const void*)address;
+    long result;
+    if (access == KHIST_IN_KERNEL)
+        result = bpf_probe_read_kernel(words, (__u32)size, from);
+    else if (access == KHIST_IN_USER)
+        result = bpf_probe_read_user(words, (__u32)size, from);
+    else if (access == KHIST_IN_KERNEL_STRING)
+        result = bpf_probe_read_kernel_str(words, (__u32)size + 1, from);
+    else
+        result = bpf_probe_read_user_str(words, (__u32)size + 1, from);
+    *failed = result < 0;
+    return words[0];
 }
 
-// Follows a fetch's pointers from `base`, and reads what they lead to.
-KHIST_INLINE __u64 khist_follow(KHIST_FIXED struct khist_fetch* fetch, __u64 base, __u64 at) {
-    const __u32 last = fetch->last;
-    if (last == KHIST_LAST_NONE)
-        return base;
-    const __u32 hops = fetch->hops;
-    if (hops > 0)
-        base = KHIST_MEMBER(__u64, base, fetch->hop_offsets[0]);
-    if (hops > 1)
-        base = KHIST_MEMBER(__u64, base, fetch->hop_offsets[1]);
-    if (hops > 2)
-        base = KHIST_MEMBER(__u64, base, fetch->hop_offsets[2]);
-    if (at && at >= fetch->size)
-        return 0;
-    switch (last) {
-    case KHIST_LAST_LOAD8:
-        return KHIST_MEMBER(__u8, base, fetch->offset);
-    case KHIST_LAST_LOAD16:
-        return KHIST_MEMBER(__u16, base, fetch->offset);
-    case KHIST_LAST_LOAD32:
-        return KHIST_MEMBER(__u32, base, fetch->offset);
-    case KHIST_LAST_LOAD64:
-        return KHIST_MEMBER(__u64, base, fetch->offset + at);
-    default:
-        return khist_copy(base + (__u64)(__s32)fetch->offset + at, fetch->size - at);
-    }
+KHIST_INLINE __s64 khist_load_all(__u64* to, __u64 access, __u64 address, __u64 size) {
+    KHIST_OPAQUE(size);
+    if (size > KHIST_MAX_TEXT_BYTES)
+        size = KHIST_MAX_TEXT_BYTES;
+    const void* from = (const void*)address;
+    if (access == KHIST_IN_KERNEL_STRING)
+        return bpf_probe_read_kernel_str(to, (__u32)size + 1, from) - 1;
+    if (access == KHIST_IN_USER_STRING)
+        return bpf_probe_read_user_str(to, (__u32)size + 1, from) - 1;
+    const long result = access == KHIST_IN_USER ? bpf_probe_read_user(to, (__u32)size, from)
+                                                : bpf_probe_read_kernel(to, (__u32)size, from);
+    return result < 0 ? result : (__s64)size;
+}
+
+// Up to 8 bytes of the kernel's, or 0 if they cannot be read.
+KHIST_INLINE __u64 khist_copy(__u64 address, __u64 size) {
+    bool failed;
+    return khist_load(KHIST_IN_KERNEL, address, size, &failed);
 }

@@ -1,123 +1,115 @@
-// khist_read() in the kernel. The context is the step's env.
+// The sources and derivations of expressions, in the kernel. The context is the step's env.
 #pragma once
 
+#include "../evaluate.h"
 #include "task.h"
 
-#include <asm/ptrace.h>
-#include <bpf/usdt.bpf.h>
-
-enum { KHIST_MAX_ERRNO = 4095 };
-
-// The letters of blk_fill_rwbs(), last letter first.
+// The letters of blk_fill_rwbs(), from the last to the first.
 KHIST_INLINE __u64 khist_rwbs(__u64 flags) {
     KHIST_FIXED struct khist_kernel* kernel = khist_kernel();
     __u64 letters = 0;
-    KHIST_LOOP (i, 4, 4) {
-        const __u64 set = flags >> (kernel->rwbs_bits[i] & 31) & 1;
-        letters =
-            letters << set * 8 | set * (('F' << 24 | 'A' << 16 | 'S' << 8 | 'M') >> i * 8 & 0xff);
+    KHIST_LOOP (i, KHIST_BLOCK_FLAGS, KHIST_BLOCK_FLAGS) {
+        const __u64 set = flags >> (kernel->flag_bits[i] & 63) & 1;
+        letters = letters << set * 8 | set * kernel->flag_letters[i];
     }
     const __u64 op = flags & 0xff;
-    if (op == 5)
-        letters = letters << 8 | 'E';
-    letters = letters << 8 | (op == 0              ? 'R'
-                              : op == 1            ? 'W'
-                              : op == 2            ? 'F'
-                              : op == 3 || op == 5 ? 'D'
-                                                   : 'N');
+    const __u64 name = op < KHIST_BLOCK_OPERATIONS
+                           ? kernel->operation_letters[khist_below_limit(op, KHIST_BLOCK_OPERATIONS)]
+                           : 'N';
+    letters = letters << (8 + 8 * (khist_below(0xff, name) + khist_below(0xffff, name))) | name;
     return flags >> (kernel->preflush_bit & 31) & 1 ? letters << 8 | 'F' : letters;
 }
 
-KHIST_OUTLINE __u64 khist_derive_rare(__u64 then, __u64 value) {
-    return then == KHIST_THEN_PID_NUMBER ? khist_pid_number(value) : khist_rwbs(value);
+KHIST_OUTLINE __u64 khist_derive_rare(__u64 kind, __u64 value) {
+    return kind == KHIST_TO_PID ? khist_pid_number(value) : khist_rwbs(value);
 }
 
-KHIST_INLINE __u64 khist_derive(struct khist_env* env, __u32 then, __u64 value) {
-    switch (then) {
-    case KHIST_THEN_NOTHING:
+KHIST_OUTLINE __u64 khist_is_in_cgroup(__u64 cgroup) {
+    return khist_in_cgroup(cgroup);
+}
+
+KHIST_INLINE __u64 khist_read_memory(KHIST_FIXED struct khist_op* op, __u64 base, bool* failed) {
+    const bool checked = op->flags & KHIST_CHECKED;
+    if (checked && !base) {
+        *failed = true;
+        return 0;
+    }
+    const __u64 kind = op->kind;
+    if (kind == KHIST_LOAD8)
+        return KHIST_MEMBER(__u8, base, op->number);
+    if (kind == KHIST_LOAD16)
+        return KHIST_MEMBER(__u16, base, op->number);
+    if (kind == KHIST_LOAD32)
+        return KHIST_MEMBER(__u32, base, op->number);
+    if (kind == KHIST_LOAD64)
+        return KHIST_MEMBER(__u64, base, op->number);
+    bool faulted = false;
+    const __u64 word = kind == KHIST_COPY_USER
+                           ? khist_load(KHIST_IN_USER, base + op->number, op->at, &faulted)
+                           : khist_load(KHIST_IN_KERNEL, base + op->number, op->at, &faulted);
+    *failed = checked && faulted;
+    return word;
+}
+
+KHIST_INLINE __u64 khist_derive(struct khist_env* env, KHIST_FIXED struct khist_op* op, __u64 value,
+                                bool* failed) {
+    const __u64 kind = op->kind;
+    if (kind <= KHIST_COPY_USER)
+        return khist_read_memory(op, value, failed);
+    switch (kind) {
+    case KHIST_TO_NUMBER:
+        KHIST_AS_NUMBER(value);
         return value;
-    case KHIST_THEN_THREAD:
+    case KHIST_TO_THREAD:
         return value ? value : ~(__u64)bpf_get_smp_processor_id();
-    case KHIST_THEN_ERRNO:
-        return value >= (__u64)-KHIST_MAX_ERRNO ? -value : 0;
-    case KHIST_THEN_IN_CGROUP:
-        return khist_in_cgroup(value);
-    case KHIST_THEN_IN_COMMAND:
+    case KHIST_TO_IN_CGROUP:
+        return khist_is_in_cgroup(value);
+    case KHIST_TO_IN_COMMAND:
         return khist_in_command(value);
-    case KHIST_THEN_IS_NEW:
-        return value > khist_kernel()->began;
-    case KHIST_THEN_FRAME:
-        return value - (bpf_get_attach_cookie(env) >> 32);
-    case KHIST_THEN_SECTORS:
-        return value >> 9;
     default:
-        return khist_derive_rare(then, value);
+        return khist_derive_rare(kind, value);
     }
 }
 
-KHIST_INLINE __u64 khist_read_dynamic(struct khist_env* env, KHIST_FIXED struct khist_fetch* fetch,
-                                      __u64 at) {
-    const __u64 word = khist_copy((__u64)env + fetch->at, 4);
-    const __u64 length = word >> 16 & 0xffff;
-    __u64 position = word & 0xffff;
-    if (fetch->source == KHIST_FROM_REL_LOC)
-        position += fetch->at + 4;
-    at += fetch->offset;
-    return at < length ? khist_copy((__u64)env + position + at, length - at) : 0;
-}
-
-// The sources that cost a helper call anyway.
-KHIST_OUTLINE __u64 khist_begin_rare(struct khist_env* env, KHIST_FIXED struct khist_fetch* fetch,
-                                     __u64 at) {
-    long argument = 0;
-    switch (fetch->source) {
-    case KHIST_FROM_DATA_LOC:
-    case KHIST_FROM_REL_LOC:
-        return khist_read_dynamic(env, fetch, at);
+KHIST_INLINE __u64 khist_source(struct khist_env* env, KHIST_FIXED struct khist_op* op) {
+    switch (op->kind) {
+    case KHIST_FROM_CONTEXT:
+        return khist_context_word(env, op->at);
+    case KHIST_FROM_CONTEXT32:
+        return khist_context_half_word(env, op->at);
+    case KHIST_FROM_RECORD:
+        return (__u64)env;
+    case KHIST_FROM_TASK:
+        return khist_task();
+    case KHIST_FROM_CPU:
+        return bpf_get_smp_processor_id();
     case KHIST_FROM_REGISTERS:
-        return khist_registers();
+        return (__u64)bpf_task_pt_regs(bpf_get_current_task_btf());
     case KHIST_FROM_COOKIE:
-        return (__u32)bpf_get_attach_cookie(env);
-    case KHIST_FROM_USDT_ARGUMENT:
-        bpf_usdt_arg((struct pt_regs*)env, fetch->at, &argument);
-        return (__u64)argument;
-    case KHIST_FROM_USDT_COOKIE:
-        return (__u64)bpf_usdt_cookie((struct pt_regs*)env);
+        return bpf_get_attach_cookie(env);
     default:
         return khist_in_interrupt();
     }
 }
 
-KHIST_INLINE __u64 khist_read(struct khist_env* env, KHIST_FIXED struct khist_fetch* fetch,
-                              __u64 at) {
-    KHIST_REBASE(fetch);
-    __u64 value;
-    const __u32 source = fetch->source;
-    if (source == KHIST_FROM_CONTEXT)
-        value = khist_context_word(env, fetch->at);
-    else if (source == KHIST_FROM_CONTEXT32)
-        value = khist_context_half_word(env, fetch->at);
-    else if (source == KHIST_FROM_TASK)
-        value = khist_task();
-    else if (source == KHIST_FROM_CPU)
-        value = bpf_get_smp_processor_id();
-    else if (source == KHIST_FROM_CONSTANT)
-        value = fetch->at;
-    else if (source == KHIST_FROM_RECORD)
-        value = (__u64)env;
-    else
-        value = khist_begin_rare(env, fetch, at);
-    value = khist_follow(fetch, value, at);
-    return khist_derive(env, fetch->then, value);
+KHIST_INLINE __u64 khist_read(struct khist_env* env, KHIST_FIXED struct khist_fetch* fetch) {
+    return khist_evaluate(env, &khist_config()->probe, fetch).value;
 }
 
-// For the fetches in khist_kernel, which begin at the context or at the task. Going through
-// khist_read() would make the chain of calls too deep ("combined stack size of 5 calls").
+// The same for a chain of loads, off the common path. The whole evaluator would take more stack than
+// is left there ("combined stack size of 4 calls").
 KHIST_OUTLINE __u64 khist_read_rare(struct khist_env* env, KHIST_FIXED struct khist_fetch* fetch) {
-    if (!fetch->source)
-        return 0;
-    const __u64 root =
-        fetch->source == KHIST_FROM_TASK ? khist_task() : khist_context_word(env, fetch->at);
-    const __u64 value = khist_follow(fetch, root, 0);
-    return fetch->then == KHIST_THEN_PID_NUMBER ? khist_pid_number(value) : value;
+    __u64 value = 0;
+    bool failed = false;
+    KHIST_LOOP (i, fetch->ops, KHIST_MAX_OPS) {
+        KHIST_FIXED struct khist_op* op = &khist_config()->probe.ops[(fetch->first + i) % KHIST_MAX_OPS];
+        KHIST_REBASE(op);
+        if (op->code == KHIST_OP_SOURCE)
+            value = khist_source(env, op);
+        else if (op->code == KHIST_OP_DERIVE)
+            value = khist_derive(env, op, value, &failed);
+        else
+            value = khist_convert(op->kind, value);
+    }
+    return value;
 }

@@ -9,8 +9,13 @@ KHIST_INLINE __u64 khist_task(void) {
     return (__u64)bpf_get_current_task_btf();
 }
 
-KHIST_INLINE __u64 khist_registers(void) {
-    return (__u64)bpf_task_pt_regs(bpf_get_current_task_btf());
+KHIST_INLINE __u32 khist_per_cpu(KHIST_FIXED struct khist_per_cpu* variable, __u64 task) {
+    if (!variable->rq_offset)
+        return KHIST_MEMBER(__u32, task, (__u64)variable->distance);
+    const __u64 fair_queue = KHIST_MEMBER(__u64, task, variable->cfs_rq_offset);
+    __u64 queue = KHIST_MEMBER(__u64, fair_queue, variable->rq_offset);
+    KHIST_AS_NUMBER(queue);
+    return (__u32)khist_copy(queue + (__u64)variable->distance, sizeof(__u32));
 }
 
 KHIST_INLINE bool khist_in_interrupt(void) {
@@ -21,7 +26,7 @@ KHIST_INLINE bool khist_in_interrupt(void) {
     if (kernel->softirq_offset &&
         KHIST_MEMBER(__u32, task, kernel->softirq_offset) & KHIST_SERVING_SOFTIRQ)
         return true;
-    return khist_follow(&kernel->preempt_count, task, 0) & kernel->interrupt_mask;
+    return khist_per_cpu(&kernel->preempt_count, task) & kernel->interrupt_mask;
 }
 
 // The helper that translates pids sees only the running task, and only in one exact namespace.

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import signal
 import subprocess
 import tempfile
@@ -14,6 +15,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("KHIST_BUILD", ROOT / "build"))
 KHIST = os.environ.get("KHIST", str(BUILD / "khist"))
+BPFTRACE = shlex.split(os.environ.get("KHIST_BPFTRACE", "bpftrace"))
 LOOP = str(BUILD / "tests" / "bench_loop")
 TRACEFS = Path("/sys/kernel/tracing")
 PATIENCE = 120  # Seconds.
@@ -53,12 +55,12 @@ def khist(*arguments: str, name: str = "khist") -> Contender:
 def bpftrace(program: str) -> Contender:
     # What it prints by itself comes before it has attached; what a probe prints comes after.
     ready = 'interval:ms:50 /!@ready/ { @ready = 1; printf("Tracing\\n"); }'
-    command = ("bpftrace", "-B", "line", "-f", "json", "-e", f"{program} {ready}")
+    command = (*BPFTRACE, "-B", "line", "-f", "json", "-e", f"{program} {ready}")
     return Contender("bpftrace", command, summing(r'"count": (\d+)'))
 
 
 def bpftrace_hist(event: str, field: str) -> Contender:
-    return bpftrace(f"tracepoint:{event} {{ @ = hist(args->{field}); }}")
+    return bpftrace(f"tracepoint:{event} {{ @ = hist(args.{field}); }}")
 
 
 def perf_stat_hist(*arguments: str) -> Contender:

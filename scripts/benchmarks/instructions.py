@@ -1,56 +1,59 @@
-"""Instructions that each hook adds to a read, counted in a guest where fentry works"""
+"""Instructions added to syscalls and to Redis, counted in guests whose functions can be traced"""
 
 import json
 import subprocess
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
-from contenders import (ROOT, TRACEFS, Contender, Failure, empty_program, expose_tracefs, khist,
-                        summing)
+from contenders import ROOT, Failure, bpftrace, bpftrace_hist, empty_program, expose_tracefs, khist
+from latency import SYSCALL_LATENCY
 from measure import Bench, Loop
-from reads import READS, empty_fentry
+from programs import redis, redis_port
+from reads import READS, syscall_function
 from table import Figure, Table
 
-HIST_TRIGGER = f"""
-instance={TRACEFS}/instances/bench event=$instance/events/syscalls/sys_enter_read
-mkdir $instance && echo hist:keys=count.log2 >$event/trigger || exit
-echo Tracing
-sleep 100000
-cat $event/hist
-rmdir $instance
-"""
+# Each guest, and the hook that an empty program is put on there.
+GUESTS = {"7.3": ([], "kprobe_multi"), "6.12 full": (["--preempt", "full"], "kprobe_multi"),
+          "6.12 voluntary": (["--preempt", "voluntary"], "fentry")}
+RESULTS = ("syscalls:sys_exit_read", "ret")
+REQUESTS = 2000
 
 
-def count_in_guest() -> None:
-    """Prints each contender's figures for a read and for another syscall, as JSON."""
+def count_in_guest(hook: str) -> None:
+    """Prints each contender's figures for a read, another syscall and a request, as JSON."""
     expose_tracefs()
-    with Loop(0) as loop:
+    with Loop(0) as loop, redis_port() as port:
         bench = Bench(loop, Table(), rounds=9, passes=1, peers=True)
-        works = [bench.work("read", 200), bench.work("umask", 200, counted=False)]
-        trigger = Contender("hist trigger", ("sh", "-c", HIST_TRIGGER), summing(r"Hits: (\d+)"),
-                            sleeps=True)
-        ours = (khist("--attach", hook, *READS) for hook in ("fentry", "raw", "classic"))
+        requests = redis(replace(bench, rounds=1), port, REQUESTS)
+        works = [bench.work("read", 200), bench.work("umask", 200, counted=False),
+                 replace(requests, sample=lambda: [s * 1e9 / REQUESTS for s in requests.sample()])]
         results = bench.compare(
-            works, trigger, *ours, empty_fentry(),
-            empty_program("raw", "sys_enter"), empty_program("classic", READS[0]))
+            works, khist(*READS), bpftrace_hist(*READS), empty_program(hook, syscall_function()),
+            khist("latency", "syscall:read"), bpftrace(SYSCALL_LATENCY),
+            khist("syscall:read", "ret"), khist(*RESULTS), bpftrace_hist(*RESULTS))
     json.dump([[asdict(costs.of(work, "insn")) for work in works] for costs in results], sys.stdout)
 
 
 def run(bench: Bench) -> None:
-    guest = subprocess.run(
-        [str(ROOT / "scripts" / "vm"), "--kernel", "6.12", "--preempt", "voluntary", "--icount",
-         sys.executable, "-B", __file__], stdout=subprocess.PIPE, text=True, check=False)
-    if guest.returncode != 0:
-        raise Failure(f"the guest ended with status {guest.returncode}")
-    trigger, *others = ([Figure(**each) for each in pair] for pair in json.loads(guest.stdout))
-    ours, floors = others[:3], others[3:]
-    bench.table.cheaper("a read", ours[0][0], trigger[0], 3)
-    bench.table.at_most("another syscall", ours[0][1], 0)
-    for hook, floor in zip(ours, floors):
-        bench.table.within("a read", hook[0], floor[0])
-    for hook in ours[1:]:
-        bench.table.cheaper("another syscall", hook[1], trigger[1])
+    for name, (options, hook) in GUESTS.items():
+        guest = subprocess.run(
+            [str(ROOT / "scripts" / "vm"), "--kernel", name.split()[0], *options, "--icount",
+             sys.executable, "-B", __file__, hook], stdout=subprocess.PIPE, text=True, check=False)
+        if guest.returncode != 0:
+            raise Failure(f"the guest ended with status {guest.returncode}")
+        value, peer, floor, timed, timed_peer, result, tracepoint, result_peer = (
+            [Figure(**each) for each in figures] for figures in json.loads(guest.stdout))
+        bench.table.within(f"{name}: read sizes", value[0], floor[0])
+        for what, ours, theirs, times in (
+                ("read sizes", value, peer, 3), ("read latency", timed, timed_peer, 2),
+                ("syscall:read ret", result, result_peer, None),
+                ("sys_exit_read ret", tracepoint, result_peer, None)):
+            bench.table.cheaper(f"{name}: {what}", ours[0], theirs[0], times)
+            bench.table.cheaper("  another syscall", ours[1], theirs[1])
+            if times:
+                bench.table.at_most("  another syscall", ours[1], 0)
+            bench.table.cheaper("  a Redis request", ours[2], theirs[2])
 
 
 if __name__ == "__main__":
-    count_in_guest()
+    count_in_guest(sys.argv[1])

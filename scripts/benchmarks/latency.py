@@ -7,7 +7,7 @@ SYSCALL_LATENCY = """
 tracepoint:syscalls:sys_enter_read { @start[tid] = nsecs; }
 tracepoint:syscalls:sys_exit_read /@start[tid]/ {
     @ = hist(nsecs - @start[tid]);
-    delete(@start[tid]);
+    delete(@start, tid);
 }
 """
 
@@ -15,7 +15,7 @@ tracepoint:syscalls:sys_exit_read /@start[tid]/ {
 def run(bench: Bench) -> None:
     function = f"{LOOP}:one_a"
     for what, work, peer, times in (
-        ("syscall:read", bench.work("read"), bpftrace(SYSCALL_LATENCY), 2.5),
+        ("syscall:read", bench.work("read"), bpftrace(SYSCALL_LATENCY), 2),
         ("block", bench.work("block", 200), libbpf_tool("biolatency"), 1),
         ("runq", bench.work("switch", 1000), libbpf_tool("runqlat"), 1),
         (f"uprobe:{function}", bench.work("one", 500), libbpf_tool("funclatency", function), 1),

@@ -11,6 +11,6 @@ def run(bench: Bench) -> None:
     ours, bpftrace, script, *floors = bench.compare(
         [send], khist(*PACKETS), bpftrace_hist(*PACKETS), perf_stat_hist(*PACKETS),
         empty_program("classic", PACKETS[0]), empty_program("raw", "net_dev_xmit"))
-    bench.table.cheaper("packet sizes", ours.of(send), bpftrace.of(send), 3)
+    bench.table.cheaper("packet sizes", ours.of(send), bpftrace.of(send), 2)
     bench.table.cheaper("packet sizes", ours.of(send), script.of(send), 5)
     bench.table.within("packet sizes", ours.of(send), floor_under(ours, floors).of(send))

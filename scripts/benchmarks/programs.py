@@ -42,14 +42,18 @@ def redis_port() -> Iterator[int]:
             yield port
 
 
+def redis(bench: Bench, port: int, requests: int) -> Work:
+    command = f"redis-benchmark -h 127.0.0.1 -p {port} -t get -n {requests} -c 10 -q"
+    return program(bench, "redis", command, requests)
+
+
 def run(bench: Bench) -> None:
     with redis_port() as port:
         programs = [
             program(bench, "dd", "dd if=/dev/zero of=/dev/null bs=512 count=30000", 30000),
             # tar skips the reading if it writes to /dev/null.
             program(bench, "tar", "tar cf /dev/zero /usr/include/linux /usr/include/c++", 1000),
-            program(bench, "redis", f"redis-benchmark -h 127.0.0.1 -p {port} -t get -n 3000 -c 10 "
-                    "-q", 3000),
+            redis(bench, port, 3000),
         ]
         unseen = [replace(work, events=0) for work in programs] + [bench.work("umask", 100)]
         for kind, source, works in (("read", READS, programs), ("a rare syscall", RARE, unseen)):

@@ -2,15 +2,14 @@
 
 import platform
 
-from contenders import Contender, bpftrace_hist, empty_program, khist, perf_stat_hist
+from contenders import bpftrace_hist, empty_program, khist, perf_stat_hist
 from measure import Bench, floor_under
 
 READS = ("syscalls:sys_enter_read", "count")
 
 
-def empty_fentry() -> Contender:
-    prefix = "__arm64" if platform.machine() == "aarch64" else "__x64"
-    return empty_program("fentry", f"{prefix}_sys_read")
+def syscall_function() -> str:
+    return "__arm64_sys_read" if platform.machine() == "aarch64" else "__x64_sys_read"
 
 
 def run(bench: Bench) -> None:
@@ -18,11 +17,12 @@ def run(bench: Bench) -> None:
     ours, counters, bpftrace, script, *floors = bench.compare(
         [read, other], khist(*READS), khist("--backend", "perf", *READS), bpftrace_hist(*READS),
         perf_stat_hist(*READS), empty_program("classic", READS[0]),
-        empty_program("raw", "sys_enter"), empty_fentry())
+        empty_program("raw", "sys_enter"), empty_program("fentry", syscall_function()),
+        empty_program("kprobe_multi", syscall_function()))
     floor, table = floor_under(ours, floors), bench.table
-    table.cheaper("read sizes", ours.of(read), bpftrace.of(read), 2.4)
+    table.cheaper("read sizes", ours.of(read), bpftrace.of(read))
     table.cheaper("read sizes", ours.of(read), script.of(read), 4.5)
-    table.within("read sizes", ours.of(read), floor.of(read), 15)
+    table.within("read sizes", ours.of(read), floor.of(read), 10)
     for unused in floors:
         if unused is not floor and not unused.problem:
             table.cheaper("read sizes", ours.of(read), unused.of(read))

@@ -19,7 +19,7 @@ class Figure:
 
 def print_row(what: str, ours: str, other: str, theirs: str, ratio: str, target: str,
               verdict: str) -> None:
-    line = f"{what:<42}{ours:>12}  {other:<17}{theirs:>12}{ratio:>9}  {target:<17}{verdict}"
+    line = f"{what:<50}{ours:>12}  {other:<17}{theirs:>12}{ratio:>9}  {target:<17}{verdict}"
     print(line.rstrip(), flush=True)
 
 

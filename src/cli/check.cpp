@@ -65,7 +65,7 @@ std::function<std::string()> on_hook(Attach attach, const std::string& name, Req
 }
 
 Request rare_event(Backend backend) {
-    return {.source = "signal:signal_deliver", .value = "sig", .backend = backend};
+    return {.source = "task:task_rename", .value = "pid", .backend = backend};
 }
 
 Request reads(Backend backend) {
@@ -120,6 +120,8 @@ std::vector<Check> all_checks() {
         {"BPF raw hook",
          on_hook(Attach::raw, "raw", {.source = "net:net_dev_xmit", .value = "len"})},
         {"BPF fentry hook", on_hook(Attach::fentry, "fentry", reads(Backend::bpf))},
+        {"BPF kprobe hook", on_hook(Attach::kprobe, "kprobe", reads(Backend::bpf))},
+        {"BPF kprobe_multi", on_hook(Attach::kprobe_multi, "kprobe_multi", reads(Backend::bpf))},
         {"task keys (BTF)", counting(with(rare_event(Backend::bpf), {}, {"pid", "cgroup"}))},
         {"stacks", counting(with(rare_event(Backend::bpf), self, {"kstack", "ustack"}))},
         {"latency block", counting(latency("block"))},

@@ -9,7 +9,7 @@
 #include "event/kernel_functions.hpp"
 #include "event/live_catalog.hpp"
 #include "event/syscalls.hpp"
-#include "plan/operand.hpp"
+#include "plan/names.hpp"
 #include "plan/presets.hpp"
 #include "plan/sources.hpp"
 #include "symbols/user_sources.hpp"
@@ -42,7 +42,7 @@ void print_fields(const std::string& name, Catalog& catalog) {
     std::vector<std::string> shown;
     for (const Probe& probe : source.probes) {
         for (const std::string& key : operand_names(probe.event, Use::key)) {
-            const auto operand = find_operand(probe.event, key, Use::key);
+            const auto operand = find_name(probe.event, key, Use::key);
             if (!operand || operand->origin != Operand::Origin::field ||
                 std::find(shown.begin(), shown.end(), key) != shown.end())
                 continue;
@@ -53,12 +53,18 @@ void print_fields(const std::string& name, Catalog& catalog) {
     }
 }
 
-std::vector<std::string> prefixed(const std::string& prefix, const std::vector<Site>& sites) {
-    std::vector<std::string> names;
-    for (const Site& site : sites)
-        if (!site.name.starts_with("syscall_") || prefix != "syscall:") // Numbers not yet in use.
-            names.push_back(prefix + site.name);
+std::vector<std::string> prefixed(const std::string& prefix, std::vector<std::string> names) {
+    for (std::string& name : names)
+        name.insert(0, prefix);
     std::sort(names.begin(), names.end());
+    return names;
+}
+
+std::vector<std::string> syscall_names(const std::string& list) {
+    std::vector<std::string> names;
+    for (const Site& site : find_syscalls(list))
+        if (!site.name.starts_with("syscall_")) // Numbers not yet in use.
+            names.push_back(site.name);
     return names;
 }
 
@@ -70,7 +76,7 @@ std::vector<std::string> matching_names(const std::string& pattern, Catalog& cat
     const std::string prefix = pattern.substr(0, colon + 1);
     const std::string glob = pattern.size() > colon + 1 ? pattern.substr(colon + 1) : "*";
     if (prefix == "syscall:")
-        return prefixed(prefix, find_syscalls(glob));
+        return prefixed(prefix, syscall_names(glob));
     if (prefix == "kfunc:")
         return prefixed(prefix, find_kernel_functions(glob));
     if (catalog.live() && (prefix == "uprobe:" || prefix == "usdt:"))

@@ -10,11 +10,12 @@ inline constexpr uint32_t register_arguments = 6;
 
 // These are inline because khist_symbols, which khist_event links, needs them too.
 
-inline Field hook_field(std::string name, IntType type, std::string type_name) {
+inline Field hook_field(std::string name, Field::Storage storage, IntType type,
+                        std::string type_name) {
     const bool pointer = type_name.ends_with('*');
     return {.name = std::move(name),
             .type_name = std::move(type_name),
-            .storage = Field::Storage::supplied,
+            .storage = storage,
             .size = 8,
             .type = type,
             .display = pointer ? Field::Display::hex : Field::Display::plain};
@@ -22,15 +23,18 @@ inline Field hook_field(std::string name, IntType type, std::string type_name) {
 
 inline Field argument_field(std::string name, uint32_t number, IntType type,
                             std::string type_name) {
-    Field field = hook_field(std::move(name), type, std::move(type_name));
-    field.storage = Field::Storage::argument;
+    Field field = hook_field(std::move(name), Field::Storage::argument, type, std::move(type_name));
     field.offset = number;
     return field;
 }
 
+inline Field result_field(IntType type, std::string type_name) {
+    return hook_field("ret", Field::Storage::result, type, std::move(type_name));
+}
+
 /// `func`, whose values are named after the sites.
 inline Field func_field(const std::vector<Site>& sites) {
-    Field field = hook_field("func", {4, false}, "name");
+    Field field = hook_field("func", Field::Storage::function, {4, false}, "name");
     field.display = Field::Display::symbols;
     for (const Site& site : sites)
         field.symbols.push_back({site.func, site.name});
@@ -39,7 +43,7 @@ inline Field func_field(const std::vector<Site>& sites) {
 
 /// `frame`, which is hidden.
 inline Field frame_field() {
-    Field field = hook_field("frame", {}, "u64");
+    Field field = hook_field("frame", Field::Storage::frame, {}, "u64");
     field.hidden = true;
     return field;
 }

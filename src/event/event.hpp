@@ -7,24 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "hist/value.hpp"
+#include "event/c_type.hpp"
 
 namespace khist {
-
-struct IntType {
-    uint32_t bytes = 8;
-    bool is_signed = false;
-
-    [[nodiscard]] Value min() const { return is_signed ? -(Value{1} << (bytes * 8 - 1)) : 0; }
-    [[nodiscard]] Value max() const { return min() + (Value{1} << (bytes * 8)) - 1; }
-    bool operator==(const IntType&) const = default;
-};
-
-/// A name that an event gives to a value or to a flag of a field.
-struct Symbol {
-    uint64_t value;
-    std::string name;
-};
 
 struct Field {
     enum class Kind { integer, text, array };
@@ -34,7 +19,12 @@ struct Field {
         data_loc, ///< A u32 at `offset`: length << 16 | position in the record.
         rel_loc,  ///< The same, with the position counted from the end of that u32.
         argument, ///< Argument number `offset` of a call or of a USDT probe.
-        supplied, ///< The collector knows it by name: func, ret, errno, frame, a preset's fields.
+        result,   ///< What a function returned.
+        error,    ///< The error number in a syscall's `ret`.
+        function, ///< Which of the event's sites it was.
+        frame,    ///< See Call.
+        formula,  ///< It follows from the tracepoint's arguments by `formula`.
+        none,     ///< It describes an operand that is no field.
     };
     /// How a key on this field is shown.
     enum class Display {
@@ -63,20 +53,49 @@ struct Field {
     IntType type;      ///< The declared type; for an array, its elements'.
     Display display = Display::plain;
     std::vector<Symbol> symbols;
+    Unit unit = Unit::none;
+    std::string formula;
+    /// For an integer that holds a pointer: what it points to, where that is known.
+    LazyType c_type;
+    bool points_to_user = false;
+    bool is_task_name = false; ///< A text of which the kernel keeps only 15 bytes.
+    bool may_fail = false; ///< It lies in user memory, which may be paged out.
     bool hidden = false; ///< For khist's own use: users cannot name it.
     std::string alias;   ///< What users call it, where a preset gives it another name.
 
     [[nodiscard]] const std::string& shown_name() const { return alias.empty() ? name : alias; }
 };
 
+/// Where an argument of a USDT probe is: base + index * scale + displacement, or what lies in memory
+/// there. Registers go by their places in the kernel's struct pt_regs.
+struct ArgumentPlace {
+    std::optional<uint32_t> base, index;
+    uint32_t scale = 1;
+    int64_t displacement = 0;
+    bool in_memory = false;
+    uint32_t shift = 0; ///< For a register such as %ah.
+    IntType type;
+    bool operator==(const ArgumentPlace&) const = default;
+};
+
 /// A place where a probe goes.
 struct Site {
     std::string name;    ///< The function, the syscall, or "provider:name".
-    uint64_t offset = 0; ///< In the file, for a uprobe; a syscall's number; a kfunc's type id.
+    uint64_t offset = 0; ///< In the file, for a user probe. For a syscall, its number.
     uint32_t func = 0;   ///< The value of the `func` field there.
     /// For an exit: whether this is a return probe on the function, or else a plain probe on one
     /// of its return instructions.
     bool hijacks_return = true;
+
+    // Of a syscall.
+    bool has_number = true;
+    bool is_implemented = true; ///< The kernel has its function and its tracepoints.
+    // Of a kernel function.
+    uint64_t address = 0; ///< 0 where the kernel hides it.
+    bool has_namesake = false;
+    // Of a USDT probe.
+    uint64_t semaphore = 0; ///< Its offset in the file, if there is one.
+    std::vector<std::optional<ArgumentPlace>> arguments;
 };
 
 struct Event {
@@ -99,12 +118,21 @@ struct Event {
     std::string file;          ///< For uprobes and USDT: a path that opens from here.
     std::vector<Site> sites;
     bool fires_for_every_syscall = false; ///< The tracepoint `id` does not keep to `sites`.
+    /// It is one of a syscall's tracepoints, and not an end of a call. So it also fires for calls
+    /// that began before the run did.
+    bool is_tracepoint = false;
 
     [[nodiscard]] bool is_syscall() const {
         return kind == Kind::syscall_entry || kind == Kind::syscall_exit;
     }
     [[nodiscard]] bool is_kernel_function() const {
         return kind == Kind::kfunc_entry || kind == Kind::kfunc_exit;
+    }
+    [[nodiscard]] bool is_in_kernel() const {
+        return kind == Kind::tracepoint || is_syscall() || is_kernel_function();
+    }
+    [[nodiscard]] bool is_exit() const {
+        return kind == Kind::syscall_exit || kind == Kind::kfunc_exit || kind == Kind::uprobe_exit;
     }
     [[nodiscard]] const Field* field(std::string_view field_name) const {
         for (const Field& candidate : fields)

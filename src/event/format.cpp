@@ -3,7 +3,6 @@
 #include <event-parse.h>
 
 #include <algorithm>
-#include <array>
 #include <memory>
 
 #include "event/print_format.hpp"
@@ -13,63 +12,6 @@
 namespace khist {
 namespace {
 
-struct NamedType {
-    std::string_view names;
-    uint32_t bytes; ///< 0: as wide as the kernel's long.
-    bool is_signed;
-};
-
-constexpr std::array<NamedType, 10> named_types{{
-    {"s8 __s8 int8_t", 1, true},
-    {"u8 __u8 uint8_t bool _Bool", 1, false},
-    {"s16 __s16 int16_t", 2, true},
-    {"u16 __u16 uint16_t __be16 __le16 umode_t old_uid_t old_gid_t", 2, false},
-    {"s32 __s32 int32_t pid_t clockid_t timer_t mqd_t key_t key_serial_t rwf_t", 4, true},
-    {"u32 __u32 uint32_t __be32 __le32 uint uid_t gid_t qid_t dev_t", 4, false},
-    {"s64 __s64 int64_t loff_t ktime_t", 8, true},
-    {"u64 __u64 uint64_t __be64 __le64", 8, false},
-    {"off_t ssize_t", 0, true},
-    {"size_t ulong aio_context_t old_sigset_t cap_user_header_t cap_user_data_t", 0, false},
-}};
-
-/// The words of a declaration, without qualifiers and array bounds.
-std::vector<std::string> type_words(std::string_view declared) {
-    std::vector<std::string> words = split(declared.substr(0, declared.find('[')), " ");
-    std::erase_if(words, [](const std::string& word) {
-        return word == "const" || word == "volatile" || word == "__data_loc" || word == "__rel_loc";
-    });
-    return words;
-}
-
-std::optional<IntType> c_type(std::string_view declared, uint32_t long_bytes) {
-    if (declared.find('*') < declared.find('['))
-        return IntType{long_bytes, false};
-    const std::vector<std::string> words = type_words(declared);
-    const auto times = [&](std::string_view word) {
-        return std::count(words.begin(), words.end(), word);
-    };
-    const bool is_signed = times("unsigned") == 0;
-    if (times("enum") != 0) // One without negative members, as nearly all are, is unsigned.
-        return IntType{4, false};
-    if (times("char") != 0)
-        return IntType{1, times("signed") != 0};
-    if (times("short") != 0)
-        return IntType{2, is_signed};
-    if (times("long") != 0)
-        return IntType{times("long") > 1 ? 8 : long_bytes, is_signed};
-    if (times("int") + times("unsigned") + times("signed") != 0)
-        return IntType{4, is_signed};
-    for (const NamedType& type : named_types)
-        for (const std::string& name : split(type.names, " "))
-            if (times(name) != 0)
-                return IntType{type.bytes != 0 ? type.bytes : long_bytes, type.is_signed};
-    return std::nullopt;
-}
-
-bool is_integer_size(uint32_t bytes) {
-    return bytes == 1 || bytes == 2 || bytes == 4 || bytes == 8;
-}
-
 /// libtraceevent's own element size is wrong where the bound is a name, as in [TASK_COMM_LEN], and
 /// it takes every array of bytes for a string.
 void describe_array(Field& field, const tep_format_field& source, uint32_t long_bytes) {
@@ -77,7 +19,7 @@ void describe_array(Field& field, const tep_format_field& source, uint32_t long_
     field.kind = is_text ? Field::Kind::text : Field::Kind::array;
     const bool fixed = field.storage == Field::Storage::record && source.arraylen != 0 &&
                        field.size % source.arraylen == 0;
-    if (const auto declared = c_type(field.type_name, long_bytes))
+    if (const auto declared = declared_integer(field.type_name, long_bytes))
         field.type = *declared;
     else if (fixed && is_integer_size(field.size / source.arraylen))
         field.type.bytes = field.size / source.arraylen;
@@ -102,13 +44,24 @@ Field describe_field(const tep_format_field& source, bool of_syscall, uint32_t l
     }
     field.type.bytes = field.size;
     // The format calls every syscall argument an unsigned long.
-    if (const auto declared = of_syscall ? c_type(field.type_name, long_bytes) : std::nullopt)
+    if (const auto declared = of_syscall ? declared_integer(field.type_name, long_bytes) : std::nullopt)
         field.type = {std::min(declared->bytes, field.size), declared->is_signed};
     if (field.type_name.find('*') != std::string::npos)
         field.display = Field::Display::hex;
     else if (field.type_name == "dev_t")
         field.display = Field::Display::disk;
     return field;
+}
+
+/// The kernel has one way to declare a copy of a task's name. Newer kernels use a string of any
+/// length for it, under the names that they have always given it.
+bool holds_task_name(const Field& field) {
+    constexpr uint32_t task_comm_len = 16;
+    if (field.kind != Field::Kind::text)
+        return false;
+    return field.storage == Field::Storage::record
+               ? field.size == task_comm_len && field.name.ends_with("comm")
+               : is_one_of(field.name, "comm parent_comm child_comm");
 }
 
 /// The print format shows a preemption, the bit above all states, with an expression of its own.
@@ -135,6 +88,8 @@ Event event_from_format(tep_event& format) {
     for (const tep_format_field* field = format.format.fields; field != nullptr;
          field = field->next)
         event.fields.push_back(describe_field(*field, of_syscall, long_bytes));
+    for (Field& field : event.fields)
+        field.is_task_name = holds_task_name(field);
     apply_print_format(format, event, !of_syscall);
     if (event.name == "sched:sched_switch")
         name_preemption(event);

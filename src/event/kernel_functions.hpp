@@ -5,9 +5,9 @@
 
 namespace khist {
 
-/// The traceable kernel functions that match. A site's offset is its BTF type id, or 0.
-std::vector<Site> find_kernel_functions(const std::string& glob);
-/// "kfunc:GLOB".
+/// The names of the traceable kernel functions that match a list of names and globs, sorted.
+std::vector<std::string> find_kernel_functions(const std::string& list);
+/// "kfunc:LIST". Each function is a site, even where several have one name.
 Call find_kernel_call(const std::string& source);
 
 } // namespace khist

@@ -20,47 +20,90 @@ namespace {
 
 constexpr const char* kernel_btf_path = "/sys/kernel/btf/vmlinux";
 
-const btf_type* bare_type(const btf* types, uint32_t id) {
-    const btf_type* type = btf__type_by_id(types, id);
-    while (btf_is_mod(type) || btf_is_typedef(type))
-        type = btf__type_by_id(types, type->type);
-    return type;
-}
+using SharedBtf = std::shared_ptr<btf>;
 
-struct FoundMember {
-    uint32_t offset;
-    uint32_t type;
-};
-
-/// Looks inside anonymous structs and unions too.
-std::optional<FoundMember> find_member(const btf* types, uint32_t id, std::string_view name) {
-    const btf_type* type = bare_type(types, id);
-    for (uint32_t index = 0; btf_is_composite(type) && index < btf_vlen(type); ++index) {
-        const btf_member& member = btf_members(type)[index];
-        const uint32_t offset = btf_member_bit_offset(type, index) / 8;
-        if (member.name_off == 0) {
-            if (const auto inner = find_member(types, member.type, name))
-                return FoundMember{offset + inner->offset, inner->type};
-        } else if (name == btf__name_by_offset(types, member.name_off) &&
-                   btf_member_bitfield_size(type, index) == 0) {
-            return FoundMember{offset, member.type};
-        }
-    }
-    return std::nullopt;
-}
-
-uint32_t size_of(const btf* types, uint32_t id) {
-    return static_cast<uint32_t>(std::max<int64_t>(btf__resolve_size(types, id), 0));
-}
-
-std::string type_name(const btf* types, uint32_t id) {
+std::string declared_name(const btf* types, uint32_t id) {
     const btf_type* type = btf__type_by_id(types, id);
     if (btf_is_ptr(type))
-        return type_name(types, type->type) + " *";
+        return declared_name(types, type->type) + " *";
     if (btf_is_mod(type))
-        return type_name(types, type->type);
+        return declared_name(types, type->type);
+    if (btf_is_array(type))
+        return fmt::format("{}[{}]", declared_name(types, btf_array(type)->type),
+                           btf_array(type)->nelems);
     const std::string name = id == 0 ? "void" : btf__name_by_offset(types, type->name_off);
-    return btf_is_struct(type) ? "struct " + name : btf_is_any_enum(type) ? "enum " + name : name;
+    if (btf_is_func_proto(type))
+        return "function";
+    if (btf_is_union(type))
+        return "union " + name;
+    return btf_is_struct(type) || btf_is_fwd(type) ? "struct " + name
+           : btf_is_any_enum(type)                 ? "enum " + name
+                                                   : name;
+}
+
+CType describe_type(const SharedBtf& types, uint32_t id);
+
+LazyType lazy_type(const SharedBtf& types, uint32_t id) {
+    return [types, id] { return describe_type(types, id); };
+}
+
+std::vector<CMember> members_of(const SharedBtf& types, const btf_type* record) {
+    std::vector<CMember> members;
+    for (uint32_t index = 0; index < btf_vlen(record); ++index) {
+        const btf_member& entry = btf_members(record)[index];
+        const CMember member{btf__name_by_offset(types.get(), entry.name_off),
+                             btf_member_bit_offset(record, index),
+                             btf_member_bitfield_size(record, index),
+                             btf_is_union(record) && index > 0, lazy_type(types, entry.type)};
+        if (!member.name.empty()) {
+            members.push_back(member);
+        } else if (const CType anonymous = member.type(); anonymous.members) {
+            for (CMember& inner : anonymous.members()) {
+                inner.bit_offset += member.bit_offset;
+                inner.is_overlaid = inner.is_overlaid || member.is_overlaid;
+                members.push_back(std::move(inner));
+            }
+        }
+    }
+    return members;
+}
+
+std::vector<Symbol> enumerators_of(const btf* types, const btf_type* type) {
+    std::vector<Symbol> symbols;
+    if (btf_is_enum(type))
+        for (const auto& entry : std::span(btf_enum(type), btf_vlen(type)))
+            symbols.push_back({btf_kflag(type) ? static_cast<uint64_t>(entry.val)
+                                               : static_cast<uint32_t>(entry.val),
+                               btf__name_by_offset(types, entry.name_off)});
+    return symbols;
+}
+
+CType describe_type(const SharedBtf& types, uint32_t id) {
+    CType described{
+        .name = declared_name(types.get(), id),
+        .size = static_cast<uint32_t>(std::max<int64_t>(btf__resolve_size(types.get(), id), 0))};
+    const btf_type* type = btf__type_by_id(types.get(), id);
+    const auto name = [&] {
+        return std::string_view(btf__name_by_offset(types.get(), type->name_off));
+    };
+    for (; btf_is_mod(type) || btf_is_typedef(type); type = btf__type_by_id(types.get(), type->type)) {
+        described.is_const = described.is_const || btf_is_const(type);
+        described.is_big_endian = described.is_big_endian || name().starts_with("__be");
+    }
+    if (btf_is_ptr(type) || btf_is_array(type)) {
+        described.kind = btf_is_ptr(type) ? CType::Kind::pointer : CType::Kind::array;
+        described.target = lazy_type(types, btf_is_ptr(type) ? type->type : btf_array(type)->type);
+    } else if (btf_is_composite(type)) {
+        described.kind = CType::Kind::record;
+        described.members = [types, type] { return members_of(types, type); };
+    } else if ((btf_is_int(type) || btf_is_any_enum(type)) && is_integer_size(described.size)) {
+        described.kind = CType::Kind::integer;
+        described.is_char = name() == "char";
+        described.is_signed =
+            btf_is_int(type) ? (btf_int_encoding(type) & BTF_INT_SIGNED) != 0 : btf_kflag(type);
+        described.symbols = enumerators_of(types.get(), type);
+    }
+    return described;
 }
 
 /// From Linux 6.16 the file can be mapped, which saves holding two copies of its 6 MB at once.
@@ -95,53 +138,48 @@ bool has_kernel_types() {
     return stat(kernel_btf_path, &status) == 0 && status.st_size > 0;
 }
 
-KernelTypes::KernelTypes() : btf_(load_kernel_btf(), btf__free) {}
-
-std::optional<uint32_t> KernelTypes::find(const char* name, uint32_t kind) const {
-    const int id = btf__find_by_name_kind(btf_.get(), name, kind);
-    return id > 0 ? std::optional<uint32_t>(id) : std::nullopt;
+KernelTypes::KernelTypes() {
+    static std::weak_ptr<btf> in_use;
+    btf_ = in_use.lock();
+    if (!btf_)
+        in_use = btf_ = SharedBtf(load_kernel_btf(), btf__free);
 }
 
-std::optional<MemberPath> KernelTypes::follow(uint32_t type, std::string_view path) const {
-    const btf* types = btf_.get();
-    MemberPath found{.offsets = {0}};
-    for (const std::string& step : split(path, "->.[]")) {
-        const btf_type* outer = bare_type(types, type);
-        if (btf_is_array(outer)) {
-            type = btf_array(outer)->type;
-            found.offsets.back() += static_cast<uint32_t>(std::stoul(step)) * size_of(types, type);
-            continue;
-        }
-        if (btf_is_ptr(outer))
-            found.offsets.push_back(0);
-        const auto member = find_member(types, btf_is_ptr(outer) ? outer->type : type, step);
-        if (!member)
-            return std::nullopt;
-        found.offsets.back() += member->offset;
-        type = member->type;
+KernelTypes::KernelTypes(std::shared_ptr<btf> types, uint32_t first_id)
+    : btf_(std::move(types)), first_id_(first_id) {}
+
+std::optional<KernelTypes> KernelTypes::of_module(const std::string& name) const {
+    btf* own = btf__parse_raw_split(("/sys/kernel/btf/" + name).c_str(), btf_.get());
+    if (own == nullptr)
+        return std::nullopt;
+    return KernelTypes(SharedBtf(own, [base = btf_](btf* types) { btf__free(types); }),
+                       btf__type_cnt(btf_.get()));
+}
+
+std::optional<uint32_t> KernelTypes::find_id(const std::string& name, uint32_t kind) const {
+    const auto [known, is_new] = found_.try_emplace({name, kind});
+    const uint32_t count = btf__type_cnt(btf_.get());
+    for (uint32_t id = first_id_; is_new && id < count && !known->second; ++id) {
+        const btf_type* type = btf__type_by_id(btf_.get(), id);
+        if (btf_kind(type) == kind && name == btf__name_by_offset(btf_.get(), type->name_off))
+            known->second = id;
     }
-    found.size = size_of(types, type);
-    found.is_pointer = btf_is_ptr(bare_type(types, type));
-    return found;
+    return known->second;
 }
 
-std::optional<MemberPath> KernelTypes::follow(const char* struct_name,
-                                              std::string_view path) const {
-    const auto type = find(struct_name, BTF_KIND_STRUCT);
-    return type ? follow(*type, path) : std::nullopt;
-}
-
-MemberPath KernelTypes::require(const char* struct_name, std::string_view path) const {
-    auto found = follow(struct_name, path);
-    if (!found)
-        fail(fmt::format("this kernel's struct {} has no {}", struct_name, path),
-             "leave out the key or scope that needs it");
-    return std::move(*found);
+std::optional<CType> KernelTypes::find(const std::string& name) const {
+    const std::string tag = name.substr(0, name.find(' '));
+    const uint32_t kind = tag == "struct"  ? BTF_KIND_STRUCT
+                          : tag == "union" ? BTF_KIND_UNION
+                          : tag == "enum"  ? BTF_KIND_ENUM
+                                           : BTF_KIND_TYPEDEF;
+    const auto id = find_id(name.substr(name.find(' ') + 1), kind);
+    return id ? std::optional(describe_type(btf_, *id)) : std::nullopt;
 }
 
 std::optional<uint32_t> KernelTypes::per_cpu_offset(std::string_view variable,
-                                                    std::string_view path) const {
-    const auto id = find(".data..percpu", BTF_KIND_DATASEC);
+                                                    std::string_view member) const {
+    const auto id = find_id(".data..percpu", BTF_KIND_DATASEC);
     if (!id)
         return std::nullopt;
     const btf_type* section = btf__type_by_id(btf_.get(), *id);
@@ -149,76 +187,67 @@ std::optional<uint32_t> KernelTypes::per_cpu_offset(std::string_view variable,
         const btf_type* var = btf__type_by_id(btf_.get(), entry.type);
         if (variable != btf__name_by_offset(btf_.get(), var->name_off))
             continue;
-        if (const auto member = follow(var->type, path))
-            return entry.offset + member->offsets.front();
+        if (member.empty())
+            return entry.offset;
+        if (const auto found = describe_type(btf_, var->type).member(member))
+            return entry.offset + found->bit_offset / 8;
     }
     return std::nullopt;
 }
 
-std::optional<uint32_t> KernelTypes::enumerator(const char* enum_name,
+std::optional<uint64_t> KernelTypes::enumerator(const std::string& enum_name,
                                                 std::string_view name) const {
-    const auto id = find(enum_name, BTF_KIND_ENUM);
-    if (!id)
-        return std::nullopt;
-    const btf_type* type = btf__type_by_id(btf_.get(), *id);
-    for (const auto& entry : std::span(btf_enum(type), btf_vlen(type)))
-        if (name == btf__name_by_offset(btf_.get(), entry.name_off))
-            return entry.val;
+    for (const Symbol& symbol : find("enum " + enum_name).value_or(CType{}).symbols)
+        if (symbol.name == name)
+            return symbol.value;
     return std::nullopt;
 }
 
-std::vector<std::pair<std::string, uint32_t>>
-KernelTypes::functions(const std::string& glob) const {
-    std::vector<std::pair<std::string, uint32_t>> found;
-    for (uint32_t id = 1; id < btf__type_cnt(btf_.get()); ++id) {
+std::map<std::string, uint32_t> KernelTypes::functions(const std::vector<std::string>& globs) const {
+    std::map<std::string, uint32_t> found;
+    for (uint32_t id = first_id_; id < btf__type_cnt(btf_.get()); ++id) {
         const btf_type* type = btf__type_by_id(btf_.get(), id);
         if (!btf_is_func(type))
             continue;
         std::string name = btf__name_by_offset(btf_.get(), type->name_off);
-        if (glob_matches(glob, name))
-            found.emplace_back(std::move(name), id);
+        if (std::any_of(globs.begin(), globs.end(),
+ [&](const std::string& glob) { return glob_matches(glob, name); }))
+            found.emplace(std::move(name), id);
     }
-    std::sort(found.begin(), found.end());
-    const auto same_name = [](const auto& a, const auto& b) { return a.first == b.first; };
-    found.erase(std::unique(found.begin(), found.end(), same_name), found.end());
     return found;
 }
 
 std::optional<uint32_t> KernelTypes::function(const std::string& name) const {
-    return find(name.c_str(), BTF_KIND_FUNC);
+    return find_id(name, BTF_KIND_FUNC);
+}
+
+Prototype KernelTypes::prototype(uint32_t function) const {
+    const btf_type* type = btf__type_by_id(btf_.get(), btf__type_by_id(btf_.get(), function)->type);
+    Prototype prototype{.result = describe_type(btf_, type->type)};
+    for (const btf_param& entry : std::span(btf_params(type), btf_vlen(type)))
+        prototype.parameters.push_back(
+            {btf__name_by_offset(btf_.get(), entry.name_off), describe_type(btf_, entry.type)});
+    return prototype;
 }
 
 std::optional<uint32_t> KernelTypes::tracepoint(const std::string& name) const {
-    return find(("btf_trace_" + name).c_str(), BTF_KIND_TYPEDEF);
+    return find_id("btf_trace_" + name, BTF_KIND_TYPEDEF);
 }
 
-Parameter KernelTypes::describe(uint32_t type) const {
-    const btf_type* bare = bare_type(btf_.get(), type);
-    Parameter parameter{.type_name = type_name(btf_.get(), type),
-                        .size = size_of(btf_.get(), type)};
-    if (btf_is_ptr(bare)) {
-        parameter.type = IntType{};
-        parameter.pointee = bare->type;
-    } else if (btf_is_int(bare) && parameter.size <= 8) {
-        parameter.type = {parameter.size, (btf_int_encoding(bare) & BTF_INT_SIGNED) != 0};
-    } else if (btf_is_any_enum(bare)) {
-        parameter.type = {parameter.size, btf_kflag(bare)};
-    }
-    return parameter;
+// The tracepoint's own type does not name its parameters.
+std::optional<std::vector<Parameter>>
+KernelTypes::tracepoint_parameters(const std::string& name) const {
+    const auto iterator = function(iterator_of_tracepoint(name));
+    if (!iterator)
+        return std::nullopt;
+    std::vector<Parameter> parameters = prototype(*iterator).parameters;
+    if (!parameters.empty())
+        parameters.erase(parameters.begin()); // It is the probe's own data.
+    return parameters;
 }
 
-Prototype KernelTypes::prototype(uint32_t id) const {
-    const btf_type* type = btf__type_by_id(btf_.get(), id);
-    // A tracepoint is a pointer to a function whose first parameter programs do not get.
-    const size_t skipped = btf_is_typedef(type) ? 1 : 0;
-    while (!btf_is_func_proto(type))
-        type = btf__type_by_id(btf_.get(), type->type);
-    Prototype prototype{.result = describe(type->type)};
-    for (const btf_param& entry : std::span(btf_params(type), btf_vlen(type)).subspan(skipped)) {
-        prototype.parameters.push_back(describe(entry.type));
-        prototype.parameters.back().name = btf__name_by_offset(btf_.get(), entry.name_off);
-    }
-    return prototype;
+std::string iterator_of_tracepoint(const std::string& name) {
+    return "__traceiter_" + name;
 }
 
 } // namespace khist

@@ -42,9 +42,9 @@ void recognise_syscall(Event& event, const std::string& group, std::string_view 
         return;
     const bool entry = name.starts_with("sys_enter");
     event.kind = entry ? Event::Kind::syscall_entry : Event::Kind::syscall_exit;
+    event.is_tracepoint = true;
     if (group == "syscalls")
-        if (auto site = syscall_of_tracepoint(name.substr(name.find('_', 4) + 1)))
-            event.sites.push_back(std::move(*site));
+        event.sites.push_back(syscall_of_tracepoint(name.substr(name.find('_', 4) + 1)));
 }
 
 class LiveCatalog : public Catalog {
@@ -122,6 +122,12 @@ private:
 
 std::unique_ptr<Catalog> open_live_catalog(pid_t pid) {
     return std::make_unique<LiveCatalog>(pid);
+}
+
+std::optional<uint64_t> tracepoint_id(std::string name) {
+    std::replace(name.begin(), name.end(), ':', '/');
+    const auto id = read_file(fmt::format("{}/events/{}/id", tracefs_path(), name));
+    return id ? std::optional(std::stoull(*id)) : std::nullopt;
 }
 
 std::string tracefs_path() {

@@ -5,11 +5,14 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <set>
 
 #include <fmt/format.h>
 
 #include "event/call_fields.hpp"
+#include "event/live_catalog.hpp"
 #include "sys/error.hpp"
+#include "sys/file.hpp"
 #include "sys/text.hpp"
 
 namespace khist {
@@ -20,7 +23,8 @@ constexpr uint32_t first_shared_number = 451;
 constexpr uint32_t number_limit = 512;
 constexpr std::string_view shared_names =
     "cachestat fchmodat2 map_shadow_stack futex_wake futex_wait futex_requeue statmount listmount "
-    "lsm_get_self_attr lsm_set_self_attr lsm_list_modules mseal";
+    "lsm_get_self_attr lsm_set_self_attr lsm_list_modules mseal setxattrat getxattrat listxattrat "
+    "removexattrat open_tree_attr file_getattr file_setattr listns rseq_slice_yield fchroot";
 
 constexpr std::array<std::pair<std::string_view, std::string_view>, 7> kernel_names{{
     {"stat", "newstat"},
@@ -54,11 +58,49 @@ std::vector<Site> all_syscalls() {
         else if (number < number_limit)
             shared[number - first_shared_number] = name;
     }
+#if defined(__x86_64__) && !defined(__NR_uprobe)
+    sites.push_back({"uprobe", 336, 336});
+#endif
+#if defined(__x86_64__) && !defined(__NR_uretprobe)
+    sites.push_back({"uretprobe", 335, 335});
+#endif
     for (uint32_t number = first_shared_number; number < number_limit; ++number) {
         const std::string& name = shared[number - first_shared_number];
         sites.push_back({name.empty() ? fmt::format("syscall_{}", number) : name, number, number});
     }
     return sites;
+}
+
+bool is_placeholder(const Site& site) {
+    return site.name.starts_with("syscall_");
+}
+
+/// A syscall that is newer than khist. Its own function and tracepoints still serve it.
+Site numberless_syscall(std::string name, size_t index) {
+    return {.name = std::move(name),
+            .func = number_limit + static_cast<uint32_t>(index),
+            .has_number = false};
+}
+
+/// Of the syscalls that this kernel has, and whose names may match.
+std::set<std::string> kernel_names_for(const std::vector<std::string>& globs) {
+    constexpr std::string_view prefix = "sys_enter_";
+    std::set<std::string> names;
+    if (std::any_of(globs.begin(), globs.end(), is_glob))
+        for (const std::string& event : folder_entries(tracefs_path() + "/events/syscalls"))
+            if (event.starts_with(prefix))
+                names.insert(event.substr(prefix.size()));
+    for (const std::string& glob : globs)
+        if (const std::string name = kernel_name_of_syscall(glob);
+            name.find_first_of("/.") == std::string::npos &&
+            tracepoint_id(fmt::format("syscalls:{}{}", prefix, name)))
+            names.insert(name);
+    return names;
+}
+
+bool matches_syscall(const std::string& glob, const Site& site) {
+    return !never_returns(site.name) &&
+           (glob_matches(glob, site.name) || glob == kernel_name_of_syscall(site.name));
 }
 
 std::vector<Field> named_arguments(const Event& tracepoint) {
@@ -122,9 +164,38 @@ bool never_returns(std::string_view name) {
     return name == "exit" || name == "exit_group" || name == "rt_sigreturn";
 }
 
+bool makes_task(const std::string& name) {
+    return is_one_of(name, "clone clone3 fork vfork");
+}
+
+bool replaces_program(const std::string& name) {
+    return is_one_of(name, "execve execveat");
+}
+
+bool exits_elsewhere(const std::string& name) {
+    return makes_task(name) || never_returns(name) || replaces_program(name);
+}
+
+bool is_called_without_syscall(const std::string& name) {
+    return is_one_of(name, "time gettimeofday getcpu");
+}
+
+bool is_frequent_syscall(const std::string& name) {
+    return is_one_of(name, "read write pread64 pwrite64 readv writev sendto recvfrom sendmsg recvmsg "
+                           "sendmmsg recvmmsg");
+}
+
+bool shares_tracepoint(const Event& event) {
+    constexpr size_t most_own_tracepoints = 4; // Each takes a program, and is slow to remove.
+    const auto& sites = event.sites;
+    const auto all = [&](bool Site::*property) { return std::all_of(sites.begin(), sites.end(), std::mem_fn(property)); };
+    return sites.empty() || !all(&Site::is_implemented) ||
+           (sites.size() > most_own_tracepoints && all(&Site::has_number));
+}
+
 Field errno_field() {
     constexpr int past_last_errno = 256;
-    Field field = hook_field("errno", {4, true}, "int");
+    Field field = hook_field("errno", Field::Storage::error, {4, true}, "int");
     field.display = Field::Display::symbols;
     for (int code = 1; code < past_last_errno; ++code)
         if (const char* name = strerrorname_np(code))
@@ -132,27 +203,56 @@ Field errno_field() {
     return field;
 }
 
-std::optional<Site> syscall_of_tracepoint(std::string_view name) {
-    for (Site& site : all_syscalls())
-        if (kernel_name_of_syscall(site.name) == name)
-            return std::move(site);
+std::optional<int> error_named(std::string_view name) {
+    if (name.starts_with('E'))
+        for (const Symbol& symbol : errno_field().symbols)
+            if (symbol.name == name)
+                return static_cast<int>(symbol.value);
     return std::nullopt;
 }
 
-std::vector<Site> find_syscalls(const std::string& glob) {
+Site syscall_of_tracepoint(std::string_view name) {
+    for (Site& site : all_syscalls())
+        if (kernel_name_of_syscall(site.name) == name)
+            return std::move(site);
+    return numberless_syscall(std::string(name), 0);
+}
+
+std::vector<Site> find_syscalls(const std::string& list) {
+    const std::vector<std::string> globs = split_list(list);
+    const auto matches = [&](const Site& site) {
+        return std::any_of(globs.begin(), globs.end(),
+                           [&](const std::string& glob) { return matches_syscall(glob, site); });
+    };
+    std::set<std::string> unclaimed = kernel_names_for(globs);
+    const bool has_tracepoints = !unclaimed.empty();
     std::vector<Site> sites = all_syscalls();
+    for (Site& site : sites)
+        site.is_implemented = unclaimed.erase(kernel_name_of_syscall(site.name)) != 0;
+    std::erase_if(sites, [&](const Site& site) { return !matches(site); });
+    // A glob that takes in every number has the newer syscalls among those.
+    if (std::any_of(sites.begin(), sites.end(), is_placeholder))
+        return sites;
+    // A call that the kernel lacks is wanted only if it is named: it then counts as ENOSYS.
     std::erase_if(sites, [&](const Site& site) {
-        return never_returns(site.name) ||
-               !(glob_matches(glob, site.name) || glob == kernel_name_of_syscall(site.name));
+        return has_tracepoints && !site.is_implemented &&
+               std::count(globs.begin(), globs.end(), site.name) == 0;
     });
+    for (const std::string& name : unclaimed)
+        if (Site site = numberless_syscall(name, sites.size()); matches(site))
+            sites.push_back(std::move(site));
     return sites;
 }
 
 Call find_syscall_call(const std::string& source, Catalog& catalog) {
-    const std::string glob = source.substr(source.find(':') + 1);
-    const std::vector<Site> sites = find_syscalls(glob);
-    if (sites.empty())
-        reject_syscall(glob);
+    const std::string list = source.substr(source.find(':') + 1);
+    const std::vector<Site> sites = find_syscalls(list);
+    if (sites.empty() && split_list(list).empty())
+        reject_syscall(list);
+    for (const std::string& glob : split_list(list))
+        if (std::none_of(sites.begin(), sites.end(),
+                         [&](const Site& site) { return matches_syscall(glob, site); }))
+            reject_syscall(glob);
     const auto end = [&](Event::Kind kind, const std::string& tracepoint) {
         auto own = sites.size() == 1
                        ? catalog.find_event(fmt::format("syscalls:{}_{}", tracepoint,
@@ -178,7 +278,7 @@ Call find_syscall_call(const std::string& source, Catalog& catalog) {
     call.entry.fields.insert(call.entry.fields.begin(), arguments.begin(), arguments.end());
     // The registers still hold the arguments at the exit, unless the call has replaced the program.
     if (std::none_of(sites.begin(), sites.end(),
-                     [](const Site& site) { return site.name.starts_with("execve"); }))
+                     [](const Site& site) { return replaces_program(site.name); }))
         call.exit.fields.insert(call.exit.fields.begin(), arguments.begin(), arguments.end());
     return call;
 }

@@ -15,6 +15,7 @@ inline constexpr std::string_view overflow_key = "[overflow]";
 inline constexpr std::string_view other_key = "[other]";
 inline constexpr std::string_view irq_key = "[irq]";
 inline constexpr std::string_view outside_key = "[outside]";
+inline constexpr std::string_view unreadable_key = "[unreadable]";
 
 struct KeyColumn {
     enum class Kind {

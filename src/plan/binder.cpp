@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "bpf/plan.h"
+#include "event/syscalls.hpp"
 #include "plan/scope.hpp"
 #include "sys/error.hpp"
 #include "sys/text.hpp"
@@ -12,13 +13,16 @@
 namespace khist {
 namespace {
 
+bool is_read_at_end(const Operand& operand) {
+    return operand.at_end;
+}
+
+bool is_read_at_start(const Operand& operand) {
+    return operand.inputs.empty() && operand.origin != Operand::Origin::constant && !operand.at_end;
+}
+
 bool reads_side(const Condition& condition, bool at_end) {
-    const auto& children = condition.children;
-    if (condition.kind == Condition::Kind::all || condition.kind == Condition::Kind::any ||
-        condition.kind == Condition::Kind::negation)
-        return std::any_of(children.begin(), children.end(),
-                           [&](const Condition& child) { return reads_side(child, at_end); });
-    return condition.operand.at_end == at_end;
+    return condition.has(at_end ? is_read_at_end : is_read_at_start);
 }
 
 /// The terms of a conjunction that need the end, or those that do not.
@@ -27,35 +31,6 @@ Condition terms_for(const Condition& condition, bool at_end) {
         condition.kind == Condition::Kind::all ? condition.children : std::vector{condition};
     std::erase_if(terms, [&](const Condition& term) { return reads_side(term, true) != at_end; });
     return all_of(std::move(terms));
-}
-
-bool has_open_length(const Field& field) {
-    return words_of(field) > KHIST_MAX_KEY_WORDS / 2;
-}
-
-/// Fields of fixed size get what they need, and the other strings share the rest.
-void lay_out(std::vector<KeyPart>& parts) {
-    constexpr uint32_t short_name_words = 8; // Devices and interrupts; most others are paths.
-    uint32_t fixed = 0;
-    uint32_t open = 0;
-    for (const KeyPart& part : parts) {
-        const bool is_open = has_open_length(part.operand.field);
-        fixed += is_open ? 0 : words_of(part.operand.field);
-        open += is_open ? 1 : 0;
-    }
-    if (fixed + open * 4 > KHIST_MAX_KEY_WORDS)
-        reject(fmt::format("the keys need more than {} bytes", KHIST_MAX_KEY_WORDS * 8),
-               "use fewer of them");
-    uint32_t next = 0;
-    for (KeyPart& part : parts) {
-        const Field& field = part.operand.field;
-        part.first_word = next;
-        part.words = words_of(field);
-        if (has_open_length(field))
-            part.words = std::min({part.words, (KHIST_MAX_KEY_WORDS - fixed) / open,
-                                   field.name == "name" ? short_name_words : part.words});
-        next += part.words;
-    }
 }
 
 KeyColumn::Kind column_kind(const Operand& operand) {
@@ -76,7 +51,7 @@ bool matches_its_task(const Probe& probe) {
 /// An exec can bring its task into the scope, as the command's own does. Its start is then taken
 /// as filtered out, so that its end is no loss.
 void excuse_execs(Probe& start) {
-    const Condition exec = syscall_is(start.event, "execve*");
+    const Condition exec = syscall_is(start.event, replaces_program);
     start.filter = all_of({any_of({negation_of(exec), start.scope}), start.filter});
     start.scope = any_of({start.scope, exec});
 }
@@ -98,26 +73,36 @@ std::vector<Probe*> Binder::readers(bool at_end) const {
 }
 
 std::optional<Operand> Binder::find(const Probe& probe, std::string_view name, Use use) const {
-    auto operand = find_operand(probe.event, name, use, probe.about.has_value());
+    auto operand = find_name(probe.event, name, use, probe.about.has_value());
     if (operand && operand->origin == Operand::Origin::cpu && source_.cpu_at_end &&
         probe.role != Probe::Role::end)
         return std::nullopt;
     return operand;
 }
 
-Operand Binder::require(const Probe& probe, std::string_view name, Use use) const {
-    if (auto operand = find(probe, name, use))
-        return std::move(*operand);
-    auto known = operand_names(probe.event, use);
-    if (probe.role == Probe::Role::start) {
-        if (auto operand = find(*ends_.front(), name, use)) {
+Vocabulary Binder::vocabulary(const Probe& probe, Use use) const {
+    const auto find_at_either_end = [this, &probe, use](std::string_view name) {
+        auto operand = find(probe, name, use);
+        if (!operand && probe.role == Probe::Role::start &&
+            (operand = find(*ends_.front(), name, use)))
             operand->at_end = true;
-            return std::move(*operand);
-        }
+        return operand;
+    };
+    return {.find = find_at_either_end,
+            .reject_name = [this, &probe, use](std::string_view name) { reject_name(probe, name, use); },
+            .numbers = {.disk = [this](const std::string& name) { return catalog_.find_disk(name); }}};
+}
+
+Operand Binder::require(const Probe& probe, std::string_view text, Use use) const {
+    return parse_operand(text, vocabulary(probe, use));
+}
+
+void Binder::reject_name(const Probe& probe, std::string_view name, Use use) const {
+    auto known = operand_names(probe.event, use);
+    if (probe.role == Probe::Role::start)
         for (const std::string& other : operand_names(ends_.front()->event, use))
             if (std::find(known.begin(), known.end(), other) == known.end())
                 known.push_back(other);
-    }
     const std::string listing = known.empty() ? "it has none" : "it has " + join(known, ", ");
     const std::string nearest = suggest(name, known, "");
     reject(fmt::format("{} has no field \"{}\"{}", source_name_, name,
@@ -134,33 +119,31 @@ void Binder::bind_value(const std::string& name, Plan& plan) {
         reject(fmt::format("{} is an array, and VALUE is an integer", name),
                fmt::format("name an element, such as {}[0]", name));
     plan.is_signed = first.type.is_signed;
-    for (Probe* probe : readers(first.at_end))
+    for (Probe* probe : readers(first.has(is_read_at_end)))
         probe->value = require(*probe, name, Use::value);
 }
 
 void Binder::bind_keys(const std::vector<std::string>& names, Plan& plan) {
     if (names.size() > KHIST_MAX_KEY_PARTS)
         reject(fmt::format("--by takes at most {} keys", +KHIST_MAX_KEY_PARTS));
+    std::vector<Operand> operands;
     for (const std::string& name : names) {
         if (std::count(names.begin(), names.end(), name) > 1)
             reject(fmt::format("--by names {} twice", name), "name it once");
-        plan.keys.push_back({require(*starts_.front(), name, Use::key)});
-        plan.subject.keys.push_back({name, column_kind(plan.keys.back().operand)});
+        operands.push_back(require(*starts_.front(), name, Use::key));
+        plan.subject.keys.push_back({name, column_kind(operands.back())});
     }
-    lay_out(plan.keys);
+    plan.keys = lay_out_key(std::move(operands));
     for (size_t index = 0; index < names.size(); ++index) {
-        const KeyPart& part = plan.keys[index];
-        for (Probe* probe : readers(part.operand.at_end))
-            probe->keys.push_back(
-                {require(*probe, names[index], Use::key), part.first_word, part.words});
+        for (Probe* probe : readers(plan.keys[index].operand.has(is_read_at_end))) {
+            probe->keys.push_back(plan.keys[index]);
+            probe->keys.back().operand = require(*probe, names[index], Use::key);
+        }
     }
 }
 
 Condition Binder::parse(const Probe& probe, const std::string& filter) const {
-    return parse_filter(
-        filter,
-        {.operand = [&](std::string_view name) { return require(probe, name, Use::filter); },
-         .disk = [&](const std::string& name) { return catalog_.find_disk(name); }});
+    return parse_filter(filter, vocabulary(probe, Use::filter));
 }
 
 void Binder::bind_filters(const std::string& filter, const std::string& end_filter) {

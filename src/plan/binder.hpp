@@ -1,8 +1,8 @@
 // Binding the names in a request to the probes that can read them.
 #pragma once
 
-#include "plan/filter.hpp"
-#include "plan/operand.hpp"
+#include "plan/expression.hpp"
+#include "plan/names.hpp"
 #include "plan/sources.hpp"
 
 namespace khist {
@@ -22,8 +22,10 @@ public:
 private:
     [[nodiscard]] std::optional<Operand> find(const Probe& probe, std::string_view name,
                                               Use use) const;
-    /// From `probe`, else from the first end, with `at_end` set. Rejects an unknown name.
-    [[nodiscard]] Operand require(const Probe& probe, std::string_view name, Use use) const;
+    /// Names are looked for at `probe`, and else at the first end, with `at_end` set.
+    [[nodiscard]] Vocabulary vocabulary(const Probe& probe, Use use) const;
+    [[noreturn]] void reject_name(const Probe& probe, std::string_view name, Use use) const;
+    [[nodiscard]] Operand require(const Probe& probe, std::string_view text, Use use) const;
     [[nodiscard]] Condition parse(const Probe& probe, const std::string& filter) const;
     /// The probes that read a name which require() found, or did not find, `at_end`.
     [[nodiscard]] std::vector<Probe*> readers(bool at_end) const;

@@ -26,6 +26,13 @@ Condition combine(Condition::Kind kind, std::vector<Condition> children) {
 
 } // namespace
 
+bool Condition::has(const std::function<bool(const Operand&)>& test) const {
+    if (kind != Kind::all && kind != Kind::any && kind != Kind::negation)
+        return operand.has(test);
+    return std::any_of(children.begin(), children.end(),
+                       [&](const Condition& child) { return child.has(test); });
+}
+
 Condition all_of(std::vector<Condition> children) {
     return combine(Condition::Kind::all, std::move(children));
 }
@@ -39,7 +46,7 @@ Condition negation_of(Condition child) {
         return std::move(child.children.front());
     if (child.always())
         return any_of({});
-    if (child.kind == Condition::Kind::any && child.children.empty())
+    if (child.never())
         return {};
     Condition negation{.kind = Condition::Kind::negation};
     negation.children.push_back(std::move(child));
@@ -52,6 +59,8 @@ Condition in_range(Operand operand, Value low, Value high) {
     high = std::min(high, type.max());
     if (low > high)
         return any_of({});
+    if (operand.origin == Operand::Origin::constant)
+        return low <= operand.constant() && operand.constant() <= high ? all_of({}) : any_of({});
     if (low == type.min() && high == type.max())
         return {};
     return {

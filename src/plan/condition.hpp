@@ -1,48 +1,9 @@
 // The tree of a filter, with its names resolved. It drives every backend.
 #pragma once
 
-#include "event/event.hpp"
+#include "plan/operand.hpp"
 
 namespace khist {
-
-/// The kernel keeps this many bytes of a task's name.
-inline constexpr size_t comm_length = 15;
-
-/// Something that can be read when an event fires.
-struct Operand {
-    enum class Origin {
-        field,
-        cpu,
-        thread, ///< Tells threads apart, and the idle tasks of different CPUs. For matching only.
-        birth,  ///< When the thread began. For matching only, and only live.
-        pid,
-        tid,
-        comm,
-        uid,
-        cgroup,
-        kernel_stack,
-        user_stack,
-        // Only in scopes. The first three are 0 or 1.
-        in_interrupt,
-        in_cgroup,  ///< The task is in Scope::cgroup or below it.
-        in_command, ///< The task is the command or descends from it.
-        /// 1 if the process or thread began after the run did, so that its number is a reused one.
-        process_is_new,
-        thread_is_new,
-    };
-
-    Origin origin = Origin::field;
-    /// For Origin::field, the field; an array's element is an integer field of its own, with the
-    /// array's storage and `element` set. For other origins: the name, kind, type and display.
-    Field field;
-    std::optional<uint32_t> element; ///< The index. Where storage is `record`, offset includes it.
-    /// A task origin means the running task, even in an interrupt, as common_pid and comm do in
-    /// the kernel's filters. Otherwise it means the task that the event is about.
-    bool of_current = false;
-    bool untranslated = false; ///< A pid as the kernel numbers it, whatever khist's namespace.
-    bool at_end = false;       ///< For the planner: only the end of a pair can read it.
-    IntType type; ///< What the stored integer is converted to: the field's type, or an override.
-};
 
 struct Condition {
     enum class Kind {
@@ -53,17 +14,19 @@ struct Condition {
         bits,     ///< operand & mask is not 0.
         equals,   ///< The operand is `text`.
         glob, ///< The operand matches `text`: * ? [...] [!...] and \ as in the kernel's filters.
-        at_least, ///< operand >= other, both unsigned. Only in presets.
     };
 
     Kind kind = Kind::all;
     std::vector<Condition> children;
-    Operand operand, other;
+    Operand operand;
     Value low = 0, high = 0;
     uint64_t mask = 0;
     std::string text;
 
     [[nodiscard]] bool always() const { return kind == Kind::all && children.empty(); }
+    [[nodiscard]] bool never() const { return kind == Kind::any && children.empty(); }
+    /// Whether `test` holds for any operand in it, or for a part of one.
+    [[nodiscard]] bool has(const std::function<bool(const Operand&)>& test) const;
 };
 
 Condition all_of(std::vector<Condition> children);

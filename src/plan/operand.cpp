@@ -1,12 +1,10 @@
 #include "plan/operand.hpp"
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 
 #include <fmt/format.h>
 
-#include "bpf/plan.h"
+#include "bpf/arithmetic.h"
 #include "sys/error.hpp"
 
 namespace khist {
@@ -14,187 +12,170 @@ namespace {
 
 using Origin = Operand::Origin;
 
-struct TaskName {
-    std::string_view name;
-    Origin origin;
-    bool of_current = false;
-    bool in_filters = true;
-    bool in_keys = true;
-};
+constexpr IntType truth_type{1, false};
 
-constexpr std::array<TaskName, 15> task_names{{
-    {"comm", Origin::comm},
-    {"pid", Origin::pid},
-    {"tid", Origin::tid},
-    {"cpu", Origin::cpu},
-    {"uid", Origin::uid},
-    {"cgroup", Origin::cgroup, false, false},
-    {"kstack", Origin::kernel_stack, true, false},
-    {"ustack", Origin::user_stack, true, false},
-    {"task.comm", Origin::comm, true},
-    {"task.pid", Origin::pid, true},
-    {"task.tid", Origin::tid, true},
-    // The kernel's spellings.
-    {"common_pid", Origin::tid},
-    {"common_cpu", Origin::cpu},
-    {"COMM", Origin::comm, false, true, false},
-    {"CPU", Origin::cpu, false, true, false},
-}};
+size_t count_nodes(const Operand& operand) {
+    size_t nodes = 1;
+    for (const Operand& input : operand.inputs)
+        nodes += count_nodes(input);
+    return nodes;
+}
 
-bool serves(const TaskName& entry, Use use) {
-    switch (use) {
-    case Use::value:
-        return entry.name.starts_with("common_");
-    case Use::key:
-        return entry.in_keys;
-    case Use::match:
-        return entry.origin == Origin::cpu || entry.origin == Origin::pid ||
-               entry.origin == Origin::tid;
+template <typename... Inputs>
+Operand computed_node(Operation operation, IntType type, Inputs&&... inputs) {
+    Operand node{.origin = Origin::computed,
+                 .field = {.name = "the result", .size = 8, .type = type},
+                 .type = type,
+                 .operation = operation};
+    (node.inputs.push_back(std::forward<Inputs>(inputs)), ...);
+    if (count_nodes(node) > max_operand_nodes)
+        reject(fmt::format("it has more than {} terms", max_operand_nodes), "simplify it");
+    return node;
+}
+
+/// A difference has a sign whatever its sides are. A mask has none unless both sides do.
+bool is_signed_operation(Operation operation, const Operand& left, const Operand& right) {
+    switch (operation) {
+    case Operation::subtract:
+        return true;
+    case Operation::bit_and:
+        return left.type.is_signed && right.type.is_signed;
+    case Operation::shift_left:
+    case Operation::shift_right:
+        return left.type.is_signed;
     default:
-        return entry.in_filters;
+        return left.type.is_signed || right.type.is_signed;
     }
 }
 
-const Field* own_field(const Event& event, std::string_view name, Use use) {
-    if (use == Use::preset)
-        return event.field(name);
-    for (const Field& field : event.fields)
-        if (!field.hidden && field.shown_name() == name)
-            return &field;
-    return nullptr;
-}
-
-/// `disk` and `op`, which block events carry under other names.
-std::optional<Field> derived_field(const Event& event, std::string_view name, Use use) {
-    const bool disk = name == "disk";
-    const Field* base =
-        disk || name == "op" ? own_field(event, disk ? "dev" : "rwbs", use) : nullptr;
-    if (base == nullptr || (disk && base->kind != Field::Kind::integer))
-        return std::nullopt;
-    Field derived = *base;
-    derived.display = disk ? Field::Display::disk : Field::Display::rwbs_op;
-    return derived;
-}
-
-std::optional<Operand> find_name(const Event& event, std::string_view name, Use use,
-                                 bool about_other) {
-    if (const Field* field = own_field(event, name, use))
-        return field_operand(*field);
-    if (const auto derived = derived_field(event, name, use))
-        return field_operand(*derived);
-    for (const TaskName& entry : task_names) {
-        if (entry.name != name || !serves(entry, use))
-            continue;
-        const bool matching = use == Use::match || use == Use::preset;
-        const bool thread = matching && entry.origin == Origin::tid;
-        Operand operand = task_operand(thread ? Origin::thread : entry.origin);
-        operand.of_current = entry.of_current || (use == Use::filter && !about_other);
-        operand.untranslated = matching;
-        return operand;
-    }
-    return std::nullopt;
-}
-
-IntType parse_type(std::string_view text) {
-    for (const uint32_t bytes : {1U, 2U, 4U, 8U})
-        for (const bool is_signed : {false, true})
-            if (text == fmt::format("{}{}", is_signed ? 's' : 'u', bytes * 8))
-                return {bytes, is_signed};
-    reject(fmt::format("\"{}\" is not a type", text), "use u8, s8, u16, s16, u32, s32, u64 or s64");
-}
-
-void select_element(Operand& operand, std::string_view subscript) {
-    Field& field = operand.field;
-    if (field.kind == Field::Kind::integer)
-        reject(field.name + " is not an array", "leave out the index");
-    if (field.kind == Field::Kind::text)
-        field.type = {1, false};
-    const uint32_t length = text_capacity(field) / field.type.bytes;
-    uint32_t index = 0;
-    const auto parsed = std::from_chars(subscript.begin() + 1, subscript.end(), index);
-    if (parsed.ec != std::errc{} || std::string_view(parsed.ptr, subscript.end()) != "]" ||
-        index >= length)
-        reject(fmt::format("{} has no element {}", field.name, subscript),
-               fmt::format("use an index from 0 to {}", length - 1));
-    operand.element = index;
-    operand.type = field.type;
-    field.kind = Field::Kind::integer;
-    field.display = Field::Display::plain;
-    field.size = field.type.bytes;
-    if (field.storage == Field::Storage::record)
-        field.offset += index * field.size;
+/// Compares a signed number with an unsigned one that may be past its range.
+Operand compare_across_signs(Operation operation, const Operand& left, const Operand& right) {
+    const Operand& signed_side = left.type.is_signed ? left : right;
+    const bool if_negative = operation == Operation::less && left.type.is_signed;
+    return selected(computed(Operation::less, signed_side, constant_operand(0)),
+                    constant_operand(if_negative ? 1 : 0),
+                    computed(operation, converted(left, {}), converted(right, {})));
 }
 
 } // namespace
+
+bool Operand::has(const std::function<bool(const Operand&)>& test) const {
+    return test(*this) || std::any_of(inputs.begin(), inputs.end(),
+                                      [&](const Operand& input) { return input.has(test); });
+}
 
 Operand field_operand(const Field& field) {
     return {.field = field, .type = field.type};
 }
 
-Operand element_of(Operand array, uint32_t index) {
-    select_element(array, fmt::format("[{}]", index));
-    return array;
-}
-
 Operand task_operand(Origin origin) {
-    Field field{.storage = Field::Storage::supplied, .size = 8};
-    const auto* named = std::find_if(task_names.begin(), task_names.end(),
-                                     [&](const TaskName& entry) { return entry.origin == origin; });
-    field.name = named != task_names.end()  ? named->name
-                 : origin == Origin::thread ? "tid"
-                                            : "scope";
+    using Display = Field::Display;
+    Field field{.name = "scope", .storage = Field::Storage::none, .size = 8};
+    const auto describe = [&](Origin which, const char* name, Display display, IntType type = {}) {
+        if (origin == which)
+            field = {.name = name, .storage = field.storage, .size = 8, .type = type, .display = display};
+    };
+    constexpr IntType small_number{4, true};
+    describe(Origin::cpu, "cpu", Display::plain, small_number);
+    describe(Origin::pid, "pid", Display::plain, small_number);
+    describe(Origin::tid, "tid", Display::plain, small_number);
+    describe(Origin::thread, "tid", Display::plain);
+    describe(Origin::task, "curtask", Display::hex);
+    describe(Origin::comm, "comm", Display::plain);
+    describe(Origin::uid, "uid", Display::user);
+    describe(Origin::cgroup, "cgroup", Display::cgroup);
+    describe(Origin::kernel_stack, "kstack", Display::kernel_stack);
+    describe(Origin::user_stack, "ustack", Display::user_stack);
     if (origin == Origin::comm) {
         field.kind = Field::Kind::text;
-        field.size = 16;
+        field.size = comm_length + 1;
+        field.is_task_name = true;
     }
-    field.display = origin == Origin::uid            ? Field::Display::user
-                    : origin == Origin::cgroup       ? Field::Display::cgroup
-                    : origin == Origin::kernel_stack ? Field::Display::kernel_stack
-                    : origin == Origin::user_stack   ? Field::Display::user_stack
-                                                     : Field::Display::plain;
-    if (origin == Origin::pid || origin == Origin::tid || origin == Origin::cpu)
-        field.type = {4, true};
     return {.origin = origin, .field = field, .type = field.type};
 }
 
-std::optional<Operand> find_operand(const Event& event, std::string_view text, Use use,
-                                    bool about_other) {
-    const size_t colon = std::min(text.find(':'), text.size());
-    const size_t bracket = std::min(text.find('['), colon);
-    auto operand = find_name(event, text.substr(0, bracket), use, about_other);
-    if (!operand)
-        return std::nullopt;
-    if (bracket < colon)
-        select_element(*operand, text.substr(bracket, colon - bracket));
-    if (colon < text.size()) {
-        if (operand->origin != Origin::field || operand->field.kind != Field::Kind::integer)
-            reject(operand->field.name + " is not an integer field", "leave out the type");
-        const IntType wanted = parse_type(text.substr(colon + 1));
-        // A wider type adds nothing to the bytes that are there.
-        operand->type =
-            wanted.bytes <= operand->field.size
-                ? wanted
-                : IntType{operand->field.size, wanted.is_signed && operand->type.is_signed};
-        operand->field.display = Field::Display::plain;
-        operand->field.symbols.clear();
-    }
-    return operand;
+Operand element_of(Operand array, uint64_t index) {
+    Field& field = array.field;
+    if (field.kind == Field::Kind::text)
+        field.type = {1, false};
+    const uint32_t length = text_capacity(field) / field.type.bytes;
+    if (index >= length)
+        reject(fmt::format("{} has no element [{}]", field.name, static_cast<int64_t>(index)),
+               fmt::format("use an index from 0 to {}", length - 1));
+    array.element = static_cast<uint32_t>(index);
+    array.type = field.type;
+    field.kind = Field::Kind::integer;
+    field.display = Field::Display::plain;
+    field.size = field.type.bytes;
+    if (field.storage == Field::Storage::record)
+        field.offset += *array.element * field.size;
+    return array;
 }
 
-std::vector<std::string> operand_names(const Event& event, Use use) {
-    std::vector<std::string> names;
-    for (const Field& field : event.fields)
-        if (!field.hidden && (use != Use::value || field.kind != Field::Kind::text))
-            names.push_back(field.shown_name());
-    if (use == Use::value)
-        return names;
-    for (const char* name : {"disk", "op"})
-        if (own_field(event, name, use) == nullptr && derived_field(event, name, use))
-            names.emplace_back(name);
-    for (const TaskName& entry : task_names)
-        if (serves(entry, use) && entry.in_keys && own_field(event, entry.name, use) == nullptr)
-            names.emplace_back(entry.name);
-    return names;
+Operand constant_operand(Value value) {
+    // One that is small is no reason to compare across signs.
+    const IntType type{value >= 0 && value <= UINT32_MAX ? 4U : 8U, value < 0};
+    return {.origin = Origin::constant,
+            .field = {.name = to_string(value), .size = 8, .type = type},
+            .type = type,
+            .number = static_cast<uint64_t>(value)};
+}
+
+Operand converted(Operand operand, IntType type) {
+    if (operand.origin != Origin::constant)
+        return computed_node(Operation::convert, type, std::move(operand));
+    const Value size = type.max() - type.min() + 1;
+    return constant_operand(((operand.constant() - type.min()) % size + size) % size + type.min());
+}
+
+Operand computed(Operation operation, Operand input) {
+    const IntType type = operation == Operation::error_number ? IntType{4, true} : input.type;
+    return computed_node(operation, type, std::move(input));
+}
+
+Operand computed(Operation operation, Operand left, Operand right) {
+    const bool compares = operation == Operation::less || operation == Operation::equal;
+    const bool is_signed = is_signed_operation(operation, left, right);
+    const auto is_large = [](const Operand& side) { return side.type == IntType{}; };
+    if (compares && is_signed && (is_large(left) || is_large(right)))
+        return compare_across_signs(operation, left, right);
+    if (right.origin == Origin::constant) {
+        if (right.number == 0 && (operation == Operation::divide || operation == Operation::remainder))
+            reject("this divides by zero");
+        if (right.number > 63 &&
+            (operation == Operation::shift_left || operation == Operation::shift_right))
+            reject("a number has only 64 bits", "shift by 0 to 63");
+    }
+    if (left.origin == Origin::constant && right.origin == Origin::constant) {
+        const uint64_t result =
+            khist_compute(binary_code(operation), is_signed, left.number, right.number);
+        return constant_operand(is_signed ? Value{static_cast<int64_t>(result)} : Value{result});
+    }
+    const bool adds = operation == Operation::add || operation == Operation::subtract;
+    const Unit unit = adds ? left.field.unit : Unit::none;
+    Operand node = computed_node(operation, compares ? truth_type : IntType{8, is_signed},
+                                 std::move(left), std::move(right));
+    node.takes_signs = is_signed;
+    node.field.unit = unit;
+    return node;
+}
+
+Operand selected(Operand test, Operand if_true, Operand if_false) {
+    if (test.origin == Origin::constant)
+        return test.number != 0 ? if_true : if_false;
+    const IntType type = if_true.type.holds(if_false.type)   ? if_true.type
+                         : if_false.type.holds(if_true.type) ? if_false.type
+                                                             : IntType{8, true};
+    return computed_node(Operation::select, type, std::move(test), std::move(if_true),
+                         std::move(if_false));
+}
+
+uint8_t binary_code(Operation operation) {
+    const auto after_add = [](Operation other) {
+        return static_cast<int>(other) - static_cast<int>(Operation::add);
+    };
+    static_assert(KHIST_OP_ADD + after_add(Operation::equal) == KHIST_OP_EQUAL);
+    return static_cast<uint8_t>(KHIST_OP_ADD + after_add(operation));
 }
 
 bool names_task(const Operand& operand) {
@@ -207,14 +188,21 @@ bool is_stack(const Operand& operand) {
     return operand.origin == Origin::kernel_stack || operand.origin == Origin::user_stack;
 }
 
+bool may_fail(const Operand& operand) {
+    return operand.has([](const Operand& node) {
+        const bool divides = node.origin == Origin::computed &&
+                             (node.operation == Operation::divide ||
+                              node.operation == Operation::remainder) &&
+                             node.inputs.back().origin != Origin::constant;
+        return divides || node.memory.is_checked || node.field.may_fail;
+    });
+}
+
 uint32_t text_capacity(const Field& field) {
     const bool dynamic = field.storage == Field::Storage::data_loc ||
                          field.storage == Field::Storage::rel_loc || field.size == 0;
-    return dynamic ? uint32_t{KHIST_MAX_TEXT_BYTES} : field.size;
-}
-
-uint32_t words_of(const Field& field) {
-    return field.kind == Field::Kind::integer ? 1 : (text_capacity(field) + 7) / 8;
+    return dynamic ? uint32_t{KHIST_MAX_TEXT_BYTES}
+                   : std::min<uint32_t>(field.size, KHIST_MAX_TEXT_BYTES);
 }
 
 } // namespace khist

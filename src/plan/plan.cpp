@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "plan/binder.hpp"
+#include "plan/names.hpp"
 #include "plan/scope.hpp"
 #include "sys/error.hpp"
 #include "sys/text.hpp"
@@ -126,9 +127,11 @@ void set_break(const std::string& text, Plan& plan) {
 
 } // namespace
 
-bool has_stack(const std::vector<KeyPart>& keys) {
-    return std::any_of(keys.begin(), keys.end(),
-                       [](const KeyPart& part) { return is_stack(part.operand); });
+bool Probe::reads(const std::function<bool(const Operand&)>& test) const {
+    const auto has = [&](const std::optional<Operand>& operand) { return operand && operand->has(test); };
+    return gate.has(test) || scope.has(test) || filter.has(test) || has(value) || has(frame) ||
+           has(func) || std::any_of(match.begin(), match.end(), has) ||
+           std::any_of(keys.begin(), keys.end(), [&](const KeyPart& part) { return has(part.operand); });
 }
 
 Plan make_plan(const Request& request, Catalog& catalog) {

@@ -4,6 +4,7 @@
 #include "event/catalog.hpp"
 #include "hist/report.hpp"
 #include "plan/condition.hpp"
+#include "plan/keys.hpp"
 #include "plan/request.hpp"
 
 namespace khist {
@@ -11,16 +12,8 @@ namespace khist {
 /// The task that an event is about, where that is not the running one.
 struct OtherTask {
     std::string tid_field, comm_field;
+    std::string argument; ///< The tracepoint's, which points to the task.
 };
-
-/// One part of the key, and where it lies among the key's 64-bit words.
-struct KeyPart {
-    Operand operand;
-    uint32_t first_word = 0;
-    uint32_t words = 1;
-};
-
-bool has_stack(const std::vector<KeyPart>& keys);
 
 /// One thing to do when one event fires. An event may have several probes.
 struct Probe {
@@ -51,6 +44,9 @@ struct Probe {
     bool end_sees_scope = false; ///< An end can tell by itself that its start was out of scope.
     bool has_owner = false;      ///< A probe of Role::own may come before this start.
     bool may_interrupt = true;   ///< The event can fire in interrupt context.
+
+    /// Whether `test` holds for any operand that it reads, or for a part of one.
+    bool reads(const std::function<bool(const Operand&)>& test) const;
 };
 
 struct Plan {
@@ -66,7 +62,7 @@ struct Plan {
     Attach attach = Attach::automatic;
 
     [[nodiscard]] uint32_t key_words() const {
-        return keys.empty() ? 0 : keys.back().first_word + keys.back().words;
+        return keys.empty() ? 0 : keys.back().end();
     }
     /// Whether starts are paired with ends.
     [[nodiscard]] bool pairs() const { return probes.front().role != Probe::Role::count; }

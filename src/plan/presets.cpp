@@ -16,6 +16,14 @@ using For = PresetProbe::For;
 using Role = Probe::Role;
 using Repeat = Probe::Repeat;
 
+constexpr PresetField request_address{"request", "rq"};
+constexpr PresetField request_op{"op", "rq->cmd_flags", PresetField::Type::op};
+constexpr std::array request_alone{request_address};
+constexpr std::array issued_request{request_address, request_op,
+                                    PresetField{"rwbs", "rq->cmd_flags", PresetField::Type::rwbs}};
+constexpr std::array completed_request{request_address, request_op, PresetField{"done", "nr_bytes"},
+                                       PresetField{"bytes_left", "rq->__data_len"}};
+
 // A request ends with the completion that covers all its bytes. Operations from 32 up are a
 // driver's own, which /proc/diskstats leaves out too. A write that asks for a flush completes once
 // more, with no bytes, after the flush, which is a request of its own.
@@ -28,18 +36,18 @@ constexpr std::array<PresetProbe, 10> block_probes{{
      .gate = "op < 32",
      .match = "request",
      .offers = "dev sector nr_sector bytes rwbs op",
-     .supplied = "request op sector nr_sector rwbs"},
+     .fields = issued_request},
     {.when = For::live,
      .role = Role::end,
      .events = "block:block_rq_complete",
      .gate = "done >= bytes_left && op < 32 && !(done == 0 && op == 1)",
      .match = "request",
-     .supplied = "request op done bytes_left"},
+     .fields = completed_request},
     {.when = For::live,
      .role = Role::cancel,
      .events = "block:block_rq_requeue",
      .match = "request",
-     .supplied = "request"},
+     .fields = request_alone},
     {.when = For::recording,
      .role = Role::start,
      .events = "block:block_rq_issue",
@@ -72,7 +80,7 @@ constexpr std::array<PresetProbe, 10> block_probes{{
      .role = Role::own,
      .events = "block:block_io_start block:block_rq_insert",
      .match = "request",
-     .supplied = "request"},
+     .fields = request_alone},
     {.when = For::recording,
      .role = Role::own,
      .events = "block:block_rq_insert",
@@ -81,9 +89,15 @@ constexpr std::array<PresetProbe, 10> block_probes{{
      .match = "dev sector"},
 }};
 
+constexpr PresetTask woken{"", "p"};
+constexpr PresetTask leaving{"prev_", "prev"};
+constexpr std::array woken_task{PresetField{"on_cpu", "p->on_cpu"}};
+constexpr std::array leaving_task{PresetField{"preempted", "preempt"},
+                                  PresetField{"task_state", "prev->__state"}};
+
 constexpr PresetProbe switched_in{.role = Role::end,
                                   .events = "sched:sched_switch",
-                                  .about = "next_",
+                                  .about = PresetTask{"next_", "next"},
                                   .gate = "next_pid != 0",
                                   .match = "next_pid"};
 
@@ -93,16 +107,16 @@ constexpr std::array<PresetProbe, 7> runq_probes{{
     {.when = For::live,
      .role = Role::start,
      .events = "sched:sched_wakeup",
-     .about = "",
+     .about = woken,
      .gate = "on_cpu == 0",
      .match = "pid",
      .offers = "prio",
-     .supplied = "on_cpu",
+     .fields = woken_task,
      .repeat = Repeat::keep_first},
     {.when = For::recording,
      .role = Role::start,
      .events = "sched:sched_wakeup sched:sched_waking",
-     .about = "",
+     .about = woken,
      .gate = "pid != 0",
      .match = "pid",
      .offers = "prio",
@@ -110,21 +124,21 @@ constexpr std::array<PresetProbe, 7> runq_probes{{
     {.role = Role::start,
      .events = "sched:sched_wakeup_new",
      .optional = true,
-     .about = "",
+     .about = woken,
      .match = "pid",
      .offers = "prio"},
     {.when = For::live,
      .role = Role::start,
      .events = "sched:sched_switch",
-     .about = "prev_",
+     .about = leaving,
      .gate = "(preempted != 0 || task_state == 0) && prev_pid != 0",
      .match = "prev_pid",
      .offers = "prio=prev_prio",
-     .supplied = "preempted task_state"},
+     .fields = leaving_task},
     {.when = For::recording,
      .role = Role::start,
      .events = "sched:sched_switch",
-     .about = "prev_",
+     .about = leaving,
      .gate = "!(prev_state & 0xff) && prev_pid != 0",
      .match = "prev_pid",
      .offers = "prio=prev_prio",
@@ -132,7 +146,7 @@ constexpr std::array<PresetProbe, 7> runq_probes{{
     {.when = For::recording,
      .role = Role::cancel,
      .events = "sched:sched_switch",
-     .about = "prev_",
+     .about = leaving,
      .gate = "prev_state & 0xff",
      .match = "prev_pid"},
     switched_in,
@@ -144,22 +158,22 @@ constexpr std::array<PresetProbe, 4> offcpu_probes{{
     {.when = For::live,
      .role = Role::start,
      .events = "sched:sched_switch",
-     .about = "prev_",
+     .about = leaving,
      .gate = "prev_pid != 0 && !(task_state & 0x80)",
      .match = "prev_pid",
      .offers = "prio=prev_prio",
-     .supplied = "task_state"},
+     .fields = leaving_task},
     {.when = For::recording,
      .role = Role::start,
      .events = "sched:sched_switch",
-     .about = "prev_",
+     .about = leaving,
      .gate = "prev_pid != 0 && !(prev_state & 0x30)",
      .match = "prev_pid",
      .offers = "prio=prev_prio"},
     {.role = Role::excuse,
      .events = "sched:sched_wakeup_new",
      .optional = true,
-     .about = "",
+     .about = woken,
      .match = "pid"},
     switched_in,
 }};
@@ -196,14 +210,15 @@ constexpr std::array<Preset, 6> all_presets{{
     {"lock", "wait for a contended kernel lock", lock_probes},
 }};
 
-void supply_field(Event& event, const std::string& name) {
-    std::erase_if(event.fields, [&](const Field& field) { return field.name == name; });
-    Field field = hook_field(name, {}, "u64");
-    if (name == "rwbs") {
+void add_field(Event& event, const PresetField& wanted) {
+    std::erase_if(event.fields, [&](const Field& field) { return field.name == wanted.name; });
+    Field field = hook_field(std::string(wanted.name), Field::Storage::formula, {}, "u64");
+    field.formula = wanted.formula;
+    if (wanted.type == PresetField::Type::rwbs) {
         field.type_name = "char[8]";
         field.kind = Field::Kind::text;
     }
-    if (name == "op") {
+    if (wanted.type == PresetField::Type::op) {
         field.type_name = "enum req_op";
         field.type.bytes = 1;
         field.display = Field::Display::symbols;
@@ -248,8 +263,8 @@ std::optional<Event> find_preset_event(const Preset& preset, const PresetProbe& 
         auto event = catalog.find_event(name);
         if (!event)
             continue;
-        for (const std::string& supplied : split(probe.supplied, " "))
-            supply_field(*event, supplied);
+        for (const PresetField& field : probe.fields)
+            add_field(*event, field);
         offer_fields(*event, probe.offers);
         return event;
     }

@@ -7,6 +7,19 @@
 
 namespace khist {
 
+/// A field that is worked out from the tracepoint's arguments, which only a live run has.
+struct PresetField {
+    std::string_view name, formula;
+    /// rwbs is a request's flags as its letters, and op is their lowest byte by its name.
+    enum class Type { number, rwbs, op } type = Type::number;
+};
+
+/// The task that an event is about.
+struct PresetTask {
+    std::string_view prefix;   ///< Of the fields pid and comm.
+    std::string_view argument; ///< The tracepoint's, which points to the task.
+};
+
 struct PresetProbe {
     /// Live, khist sees the kernel's own objects. A recording has only the events' fields.
     enum class For { both, live, recording };
@@ -16,13 +29,12 @@ struct PresetProbe {
     /// The first of these that exists. If none does, the probe is left out where it is `optional`.
     std::string_view events;
     bool optional = false;
-    /// The prefix of the fields pid and comm, where the event is about that task.
-    std::optional<std::string_view> about;
+    std::optional<PresetTask> about;
     std::string_view gate;  ///< A filter, which may use hidden fields.
-    std::string_view match; ///< Separated by spaces, like the next two.
+    std::string_view match; ///< Separated by spaces, like the next.
     /// The fields that users see, as NAME or NAME=EVENT_FIELD. The event's others are hidden.
     std::string_view offers;
-    std::string_view supplied; ///< Fields that the BPF collector reads from the kernel's objects.
+    std::span<const PresetField> fields;
     Probe::Repeat repeat = Probe::Repeat::replace;
     bool repeat_is_loss = true;
 };

@@ -11,7 +11,7 @@
 namespace khist {
 
 enum class Backend { automatic, bpf, perf };
-enum class Attach { automatic, fentry, raw, classic };
+enum class Attach { automatic, fentry, kprobe_multi, kprobe, raw, classic, raw_syscalls };
 enum class Keep { first, last };
 
 struct CpuRange {

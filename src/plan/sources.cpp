@@ -5,8 +5,9 @@
 #include <fmt/format.h>
 
 #include "bpf/plan.h"
-#include "plan/filter.hpp"
-#include "plan/operand.hpp"
+#include "event/syscalls.hpp"
+#include "plan/expression.hpp"
+#include "plan/names.hpp"
 #include "plan/presets.hpp"
 #include "sys/error.hpp"
 #include "sys/text.hpp"
@@ -55,12 +56,17 @@ Event require_event(const std::string& name, Catalog& catalog, bool or_preset = 
         suggest(name, names, remedy_for(name, catalog)));
 }
 
-Operand match_operand(const Event& event, const std::string& name, Use use) {
-    if (auto operand = find_operand(event, name, use))
-        return std::move(*operand);
-    const auto names = operand_names(event, Use::match);
-    reject(fmt::format("{} has no field \"{}\" to match on", event.name, name),
-           suggest(name, names, "it has " + join(names, ", ")));
+Vocabulary vocabulary_of(const Event& event, Use use) {
+    return {.find = [&event, use](std::string_view name) { return find_name(event, name, use); },
+            .reject_name = [&event](std::string_view name) {
+                const auto names = operand_names(event, Use::match);
+                reject(fmt::format("{} has no field \"{}\" to match on", event.name, name),
+                       suggest(name, names, "it has " + join(names, ", ")));
+            }};
+}
+
+Operand match_operand(const Event& event, const std::string& text, Use use) {
+    return parse_operand(text, vocabulary_of(event, use));
 }
 
 Source preset_source(const Preset& preset, Catalog& catalog) {
@@ -70,15 +76,13 @@ Source preset_source(const Preset& preset, Catalog& catalog) {
         if (!event)
             continue;
         Probe probe = probe_on(std::move(*event), wanted.role);
-        const auto resolve = [&](std::string_view name) {
-            return match_operand(probe.event, std::string(name), Use::preset);
-        };
         if (wanted.about)
-            probe.about = {fmt::format("{}pid", *wanted.about),
-                           fmt::format("{}comm", *wanted.about)};
-        probe.gate = parse_filter(wanted.gate, {.operand = resolve});
+            probe.about = {fmt::format("{}pid", wanted.about->prefix),
+                           fmt::format("{}comm", wanted.about->prefix),
+                           std::string(wanted.about->argument)};
+        probe.gate = parse_filter(wanted.gate, vocabulary_of(probe.event, Use::preset));
         for (const std::string& name : split(wanted.match, " "))
-            probe.match.push_back(resolve(name));
+            probe.match.push_back(match_operand(probe.event, name, Use::preset));
         probe.repeat = wanted.repeat;
         probe.repeat_is_loss = wanted.repeat_is_loss;
         probe.sole_end = true;
@@ -93,7 +97,7 @@ Condition not_a_new_child(const Event& exit) {
     if (ret == nullptr)
         return {};
     return negation_of(
-        all_of({in_range(field_operand(*ret), 0, 0), syscall_is(exit, "clone* *fork")}));
+        all_of({in_range(field_operand(*ret), 0, 0), syscall_is(exit, makes_task)}));
 }
 
 Probe call_probe(const Call& call, Probe::Role role) {
@@ -157,11 +161,11 @@ bool names_calls(std::string_view source) {
            source.starts_with("uprobe:") || source.starts_with("slice:");
 }
 
-Condition syscall_is(const Event& event, std::string_view globs) {
+Condition syscall_is(const Event& event, bool (*is_wanted)(const std::string& name)) {
     const Field* func = event.field("func");
     std::vector<Condition> calls;
     for (const Site& site : event.sites)
-        if (event.is_syscall() && func != nullptr && is_one_of(site.name, globs))
+        if (event.is_syscall() && func != nullptr && is_wanted(site.name))
             calls.push_back(in_range(field_operand(*func), site.func, site.func));
     return any_of(std::move(calls));
 }

@@ -18,7 +18,7 @@ Source call_source(const std::vector<Call>& calls);
 
 /// For calls, the probes are always pairs, whether or not the request needs both ends.
 Source find_source(const Request& request, Catalog& catalog);
-/// Holds where an end of `syscall:` belongs to a call that one of the globs names.
-Condition syscall_is(const Event& event, std::string_view globs);
+/// Holds where an end of `syscall:` belongs to a call that is wanted.
+Condition syscall_is(const Event& event, bool (*is_wanted)(const std::string& name));
 
 } // namespace khist

@@ -193,7 +193,7 @@ void add_typed_fields(Call& call, const Program& program, const std::vector<Matc
             argument_field(fmt::format("arg{}", i), i, argument.type, argument.name));
     }
     if (const Declared result = agreed(results, {8, true}); !lacks_result)
-        call.exit.fields.push_back(hook_field("ret", result.type, result.name));
+        call.exit.fields.push_back(result_field(result.type, result.name));
 }
 
 struct Exits {

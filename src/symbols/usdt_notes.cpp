@@ -3,26 +3,32 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <set>
 
+#include "symbols/usdt_arguments.hpp"
 #include "sys/text.hpp"
 
 namespace khist {
 
-std::vector<std::optional<IntType>> parse_usdt_arguments(std::string_view description) {
-    std::vector<std::optional<IntType>> types;
-    // Only the word that begins an argument has an '@': an operand may have blanks of its own.
-    for (const std::string& word : split(description, " ")) {
-        const size_t at = word.find('@');
-        if (at == std::string::npos)
-            continue;
-        const bool is_signed = word.starts_with('-');
-        const std::string size = word.substr(0, at).substr(is_signed ? 1 : 0);
-        if (size == "1" || size == "2" || size == "4" || size == "8")
-            types.emplace_back(IntType{static_cast<uint32_t>(size[0] - '0'), is_signed});
-        else
-            types.emplace_back();
-    }
-    return types;
+Site usdt_site(const ElfFile& file, const UsdtNote& probe) {
+    const auto distance = [&](std::string_view name) -> std::optional<int64_t> {
+        std::set<uint64_t> addresses; // Static variables of different files may share a name.
+        for (const uint32_t table : {uint32_t{SHT_SYMTAB}, uint32_t{SHT_DYNSYM}})
+            for (const ElfFile::Entry& entry : file.symbols(table))
+                if (entry.name == name && entry.symbol.st_shndx != SHN_UNDEF)
+                    addresses.insert(entry.symbol.st_value);
+        return addresses.size() == 1 ? std::optional<int64_t>(*addresses.begin() - probe.address)
+                                     : std::nullopt;
+    };
+    const Assembler assembler = file.header().e_machine == EM_X86_64 ? Assembler::x86_64 : Assembler::arm64;
+    Site site{.name = probe.provider + ':' + probe.name,
+              .offset = file.segments().offset_of(probe.address).value_or(0),
+              .arguments = parse_usdt_arguments(probe.arguments, assembler, distance)};
+    GElf_Phdr segment;
+    for (int i = 0; probe.semaphore != 0 && gelf_getphdr(file.handle(), i, &segment) != nullptr; ++i)
+        if (segment.p_type == PT_LOAD && probe.semaphore - segment.p_vaddr < segment.p_filesz)
+            site.semaphore = probe.semaphore - segment.p_vaddr + segment.p_offset;
+    return site;
 }
 
 std::vector<UsdtNote> read_usdt_notes(const ElfFile& file) {
@@ -35,8 +41,7 @@ std::vector<UsdtNote> read_usdt_notes(const ElfFile& file) {
         const std::vector<std::string> texts = split(note.contents.substr(addresses), {"\0", 1});
         if (texts.size() < 2)
             continue;
-        UsdtNote probe{texts[0], texts[1], 0,
-                       parse_usdt_arguments(texts.size() > 2 ? texts[2] : "")};
+        UsdtNote probe{texts[0], texts[1], 0, texts.size() > 2 ? texts[2] : ""};
         std::memcpy(&probe.address, note.contents.data(), sizeof probe.address);
         std::memcpy(&probe.semaphore, note.contents.data() + 2 * sizeof(uint64_t),
                     sizeof probe.semaphore);

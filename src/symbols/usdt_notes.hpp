@@ -9,7 +9,7 @@ namespace khist {
 struct UsdtNote {
     std::string provider, name;
     uint64_t address = 0;
-    std::vector<std::optional<IntType>> arguments; ///< Nothing for one that is no integer.
+    std::string arguments;
     uint64_t semaphore = 0;                        ///< Its address, if the probe has one.
 };
 
@@ -20,7 +20,7 @@ std::vector<UsdtNote> read_usdt_notes(const ElfFile& file);
 /// may have it. In a starting process, the kernel then raises that copy and not the semaphore.
 bool semaphore_is_shadowed(const ElfFile& file, const UsdtNote& probe);
 
-/// The types in a description such as "-4@%edi 8@[sp, 16]".
-std::vector<std::optional<IntType>> parse_usdt_arguments(std::string_view description);
+/// The probe as a place to attach to.
+Site usdt_site(const ElfFile& file, const UsdtNote& probe);
 
 } // namespace khist

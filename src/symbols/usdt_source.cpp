@@ -1,6 +1,6 @@
 // usdt:FILE:PROVIDER:NAME
 #include <algorithm>
-#include <map>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -32,23 +32,26 @@ std::vector<UsdtNote> matching_probes(const UserFile& file) {
     return probes;
 }
 
-/// The narrowest type that holds the argument at every place, which may each declare their own.
-std::optional<IntType> common_type(const std::vector<UsdtNote>& probes, size_t index) {
+/// It has the narrowest type that holds it at every place, which may each declare their own.
+std::optional<Field> common_argument(const std::vector<Site>& sites, uint32_t index) {
     Value low = 0;
     Value high = 0;
-    for (const UsdtNote& probe : probes) {
-        if (index >= probe.arguments.size())
+    bool in_memory = false;
+    for (const Site& site : sites) {
+        const auto place = index < site.arguments.size() ? site.arguments[index] : std::nullopt;
+        if (!place)
             return std::nullopt;
-        const std::optional<IntType> type = probe.arguments[index];
-        if (!type)
-            return std::nullopt;
-        low = std::min(low, type->min());
-        high = std::max(high, type->max());
+        low = std::min(low, place->type.min());
+        high = std::max(high, place->type.max());
+        in_memory = in_memory || place->in_memory;
     }
     IntType type{1, low < 0};
     while (type.bytes < sizeof(uint64_t) && (type.min() > low || type.max() < high))
         type.bytes *= 2;
-    return type;
+    Field field = argument_field(fmt::format("arg{}", index), index, type, short_type_name(type));
+    field.may_fail = in_memory;
+    field.points_to_user = true;
+    return field;
 }
 
 [[noreturn]] void reject_unknown_probe(const UserFile& file) {
@@ -84,15 +87,16 @@ Event find_usdt(const std::string& source, pid_t pid) {
                  "-Wl,-z,separate-loadable-segments");
 
     Event event{.kind = Event::Kind::usdt, .name = source, .file = file.location.path};
-    std::map<std::string, uint64_t> offsets;
+    // A linker that drops or merges a function leaves the notes of its probes.
+    std::set<uint64_t> offsets{0};
     for (const UsdtNote& probe : probes)
-        offsets.emplace(full_name(probe), file.elf.segments().offset_of(probe.address).value_or(0));
-    for (const auto& [name, offset] : offsets)
-        event.sites.push_back({name, offset});
-    for (uint32_t i = 0; i < probes.front().arguments.size(); ++i)
-        if (const auto type = common_type(probes, i))
-            event.fields.push_back(
-                argument_field(fmt::format("arg{}", i), i, *type, short_type_name(*type)));
+        if (Site site = usdt_site(file.elf, probe); offsets.insert(site.offset).second)
+            event.sites.push_back(std::move(site));
+    if (event.sites.empty())
+        reject(fmt::format("the code of {} was left out of {}", file.pattern, file.name));
+    for (uint32_t i = 0; i < event.sites.front().arguments.size(); ++i)
+        if (auto field = common_argument(event.sites, i))
+            event.fields.push_back(std::move(*field));
     event.fields.push_back(number_sites(event.sites));
     return event;
 }

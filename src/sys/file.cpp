@@ -1,11 +1,13 @@
 #include "sys/file.hpp"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
+#include <memory>
 
 namespace khist {
 
@@ -17,10 +19,9 @@ Descriptor::~Descriptor() {
     errno = pending;
 }
 
-std::optional<std::string> read_file(const std::string& path) {
-    const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    if (!file)
-        return std::nullopt;
+namespace {
+
+std::optional<std::string> read_rest(const Descriptor& file) {
     std::string content;
     std::array<char, 16384> block{};
     for (;;) {
@@ -31,6 +32,26 @@ std::optional<std::string> read_file(const std::string& path) {
             return content;
         content.append(block.data(), static_cast<size_t>(got));
     }
+}
+
+} // namespace
+
+std::optional<std::string> read_file(const std::string& path) {
+    const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    return file ? read_rest(file) : std::nullopt;
+}
+
+std::optional<std::string> read_from_start(const Descriptor& file) {
+    return lseek(file.get(), 0, SEEK_SET) == 0 ? read_rest(file) : std::nullopt;
+}
+
+std::vector<std::string> folder_entries(const std::string& path) {
+    std::vector<std::string> names;
+    const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
+    while (const dirent* entry = folder ? readdir(folder.get()) : nullptr)
+        if (const std::string name = entry->d_name; name != "." && name != "..")
+            names.push_back(name);
+    return names;
 }
 
 size_t raise_descriptor_limit() {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace khist {
 
@@ -28,6 +29,12 @@ private:
 
 /// The whole of a small file, such as one in /proc or /sys. On failure, errno says why.
 std::optional<std::string> read_file(const std::string& path);
+
+/// The same for a file that is open already, however much of it has been read.
+std::optional<std::string> read_from_start(const Descriptor& file);
+
+/// In no order. Empty if the folder cannot be read.
+std::vector<std::string> folder_entries(const std::string& path);
 
 /// Raises the limit on open descriptors as far as it goes, and returns it.
 size_t raise_descriptor_limit();

@@ -1,6 +1,7 @@
 #include "sys/machine.hpp"
 
 #include <fcntl.h>
+#include <sys/klog.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
@@ -20,13 +21,41 @@ utsname kernel_names() {
     return names;
 }
 
-/// A file of debugfs, through a mount that no other process sees and that ends with this call.
-std::optional<std::string> read_debugfs(const std::string& path) {
+/// debugfs, through a mount that no other process sees and that ends with its descriptor.
+Descriptor mount_debugfs() {
     const Descriptor context(fsopen("debugfs", FSOPEN_CLOEXEC));
     if (!context || fsconfig(context.get(), FSCONFIG_CMD_CREATE, nullptr, nullptr, 0) != 0)
+        return {};
+    return Descriptor(fsmount(context.get(), FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY));
+}
+
+std::string kernel_log() {
+    constexpr int read_all = 3;
+    constexpr int buffer_size = 10;
+    // The text is longer than the kernel's own records of it.
+    std::string text(static_cast<size_t>(std::max(klogctl(buffer_size, nullptr, 0), 0)) * 2, '\0');
+    text.resize(static_cast<size_t>(std::max(klogctl(read_all, text.data(), static_cast<int>(text.size())), 0)));
+    return text;
+}
+
+/// The word that follows the last `label` in the text.
+std::optional<std::string> word_after(std::string_view label, const std::string& text) {
+    const size_t at = text.rfind(label);
+    if (at == std::string::npos)
         return std::nullopt;
-    const Descriptor root(fsmount(context.get(), FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY));
-    return read_file(fmt::format("/proc/self/fd/{}/{}", root.get(), path));
+    const size_t begin = at + label.size();
+    return text.substr(begin, text.find_first_of(") \n", begin) - begin);
+}
+
+/// It can be changed at run time through debugfs, and the kernel logs each choice. The boot options
+/// tell only where debugfs is locked, as under Secure Boot, and even then may name a mode that the
+/// kernel lacks. So they come last.
+std::optional<std::string> dynamic_preemption_mode() {
+    const Descriptor debugfs = mount_debugfs();
+    if (const auto modes = read_file(fmt::format("/proc/self/fd/{}/sched/preempt", debugfs.get())))
+        return word_after("(", *modes);
+    const auto logged = word_after("] Dynamic Preempt: ", kernel_log());
+    return logged || !debugfs ? logged : word_after(" preempt=", ' ' + read_file("/proc/cmdline").value_or(""));
 }
 
 } // namespace
@@ -53,14 +82,19 @@ bool kernel_is_at_least(unsigned major, unsigned minor) {
 
 std::optional<bool> kernel_preempts() {
     const std::string version = kernel_names().version;
-    if (version.find("PREEMPT_DYNAMIC") == std::string::npos)
+    if (version.find("PREEMPT_DYNAMIC") == std::string::npos || kernel_is_real_time())
         return version.find("PREEMPT") != std::string::npos;
-    // The mode can be changed at run time, so the boot options do not tell.
-    const auto modes = read_debugfs("sched/preempt");
-    if (!modes)
-        return std::nullopt;
-    return modes->find("(none)") == std::string::npos &&
-           modes->find("(voluntary)") == std::string::npos;
+    const auto mode = dynamic_preemption_mode();
+    return mode ? std::optional(*mode != "none" && *mode != "voluntary") : std::nullopt;
+}
+
+bool kernel_is_real_time() {
+    return std::string(kernel_names().version).find("PREEMPT_RT") != std::string::npos;
+}
+
+size_t thread_count() {
+    const auto words = split(read_file("/proc/loadavg").value_or(""), " /"); // ... RUNNING/ALL ...
+    return words.size() > 4 ? std::stoul(words[4]) : 0;
 }
 
 void fail_if_locked_down() {

@@ -15,6 +15,10 @@ bool kernel_is_at_least(unsigned major, unsigned minor);
 /// Whether kernel code can be preempted, where the kernel says.
 std::optional<bool> kernel_preempts();
 
+bool kernel_is_real_time();
+/// Of the whole machine.
+size_t thread_count();
+
 /// For when the kernel has refused something: fails with the remedy if lockdown is the cause.
 void fail_if_locked_down();
 

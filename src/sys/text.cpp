@@ -57,6 +57,28 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
     return pieces;
 }
 
+std::vector<std::string> split_list(std::string_view text) {
+    std::vector<std::string> items(1);
+    size_t depth = 0;
+    char quote = 0;
+    for (const char character : text) {
+        if (quote != 0 || character == '"' || character == '\'')
+            quote = quote == 0 ? character : quote == character ? '\0' : quote;
+        else if (character == '(' || character == '[')
+            ++depth;
+        else if ((character == ')' || character == ']') && depth > 0)
+            --depth;
+        if (character == ',' && depth == 0 && quote == 0)
+            items.emplace_back();
+        else
+            items.back() += character;
+    }
+    for (std::string& item : items)
+        item = std::string(trim(item));
+    std::erase(items, "");
+    return items;
+}
+
 std::string join(std::span<const std::string> pieces, std::string_view separator) {
     std::string joined;
     for (const std::string& piece : pieces) {

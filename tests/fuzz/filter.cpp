@@ -14,12 +14,12 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
         const Plan plan = make_plan(
             {.source = "sample:event", .value = "u32", .filter = {data, data + size}}, catalog);
         const auto probe = std::make_unique<khist_probe>();
-        encode_probe(
-            plan, plan.probes[0], {}, [](const Operand&) { return khist_fetch{}; }, *probe);
+        OpWriter ops([](const Operand&) { return Located{hook_operand(0)}; }, *probe);
+        encode_probe(plan, plan.probes[0], {}, ops);
         // The verifier takes the tests' loop only because every test leads to a later one.
         for (size_t at = probe->first_test; at < KHIST_MAX_TESTS; ++at) {
             const khist_test& test = probe->tests[at];
-            if (test.if_true <= at || (test.if_false <= at && test.kind != KHIST_TEST_REMEMBER))
+            if (test.if_true <= at || test.if_false <= at)
                 std::abort();
         }
     } catch (const Error& error) {

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import platform
+import re
 import subprocess
 from pathlib import Path
 
@@ -22,14 +23,23 @@ WHERE_FENTRY_WORKS = [
     pytest.mark.guest, pytest.mark.skipif(NO_FENTRY, reason="Linux 6.1 has no fentry on arm64")]
 
 
-def auto_takes_fentry():
-    return IN_GUEST and not NO_FENTRY and not kernel_preempts()
-
-
 def kernel_preempts():
     """In a guest, whether kernel code can be preempted."""
     modes = Path("/sys/kernel/debug/sched/preempt")
-    return "(full)" in modes.read_text() if modes.exists() else "PREEMPT" in os.uname().version
+    if modes.exists():
+        return not re.search(r"\((none|voluntary)\)", modes.read_text())
+    return "PREEMPT" in os.uname().version
+
+
+def function_hook(request):
+    """In a guest, the hook that `auto` must take for a busy syscall or a kernel function."""
+    release = tuple(map(int, platform.release().split(".")[:2]))
+    if NO_FENTRY:
+        return "kprobe" if "kfunc" in request else "raw"
+    if not kernel_preempts():
+        return "fentry"
+    has_few_returns = release < (6, 14) and "latency kfunc" in request
+    return "kprobe" if release < (6, 2) or has_few_returns else "kprobe_multi"
 
 
 def do(*steps, prefix=()):
@@ -94,3 +104,10 @@ def disk_counts(name):
         if fields[2] == name:
             return {"read": int(fields[3]), "write": int(fields[7]), "flush": int(fields[18])}
     raise AssertionError(f"no disk {name}")
+
+
+def objects_of(pid):
+    """The BPF objects that a process holds, as (kind, id)."""
+    text = "".join(path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir())
+    return {(kind, int(number))
+            for kind, number in re.findall(r"^(prog|map|link)_id:\s*(\d+)$", text, re.M)}

@@ -12,6 +12,8 @@ RUNS = {
     "BPF classic hook": ("--backend", "bpf", "--attach", "classic", *READS),
     "BPF raw hook": ("--backend", "bpf", "--attach", "raw", *READS),
     "BPF fentry hook": ("--attach", "fentry", "syscalls:sys_enter_write", "count"),
+    "BPF kprobe hook": ("--attach", "kprobe", "syscalls:sys_enter_write", "count"),
+    "BPF kprobe_multi": ("--attach", "kprobe_multi", "syscalls:sys_enter_write", "count"),
     "task keys (BTF)": ("--by", "tid", *READS),
     "kernel functions": ("kfunc:vfs_write", "arg2"),
     "user functions": ("uprobe:libc:getpass", "arg0"),
@@ -53,3 +55,15 @@ def test_an_ordinary_user_is_told_that_tracefs_is_closed():
 @pytest.mark.host
 def test_check_takes_no_operand():
     assert "no arguments" in run("check", "net:net_dev_xmit", status=2).stderr
+
+
+@pytest.mark.host
+def test_a_missing_privilege_is_not_blamed_on_the_kernels_version():
+    run("list", "net:*")
+    old_and_weak = ("setarch", "--uname-2.6", "setpriv", "--bounding-set=-all")
+    assert "CAP_BPF" in run("--backend", "bpf", *READS, 0.01, prefix=old_and_weak, status=1).stderr
+
+
+@pytest.mark.host
+def test_an_old_version_is_no_reason_to_refuse():
+    run("--backend", "bpf", *READS, 0.01, prefix=("setarch", "--uname-2.6"))

@@ -64,7 +64,7 @@ def test_the_manual_formats_without_warnings():
     ("khist --format h", {"heatmap", "html"}),
     ("khist --format=h", {"heatmap", "html"}),
     ("khist report --by h", {"host"}),
-    ("khist --attach ", {"auto", "fentry", "raw", "classic"}),
+    ("khist --attach ", {"auto", "fentry", "kprobe_multi", "kprobe", "raw", "classic", "raw_syscalls"}),
     ("khist -P 2 net:net_dev_q", {"net_dev_queue"}),
     ("khist syscall:pread6", {"pread64"}),
     ("khist -q net:net_dev_xmit l", {"len"}),

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from harness import TIMEOUT, Tracing, counts, in_shell, report, reports, run, workload
-from machine import (SLOWDOWN, WHERE_FENTRY_WORKS, Waiting, auto_takes_fentry, cgroups, disk_counts,
-                     do, loop_device)
+from machine import (SLOWDOWN, WHERE_FENTRY_WORKS, Waiting, cgroups, disk_counts, do,
+                     function_hook, loop_device)
 
 MS = 1_000_000
 NO_LOSS = {"unmatched": 0, "dropped": 0}
@@ -285,7 +285,7 @@ def test_kernel_functions(hook):
     command = ["--", *workload("read", 30, 100, "read", 4, 7, "bad-read")]
     found = report("--attach", hook, "kfunc:vfs_read", "count", "-f", "count <= 100", *command)
     assert found["histograms"][0]["sum"] == 3128
-    assert found["attach"] == ("fentry" if hook == "auto" and auto_takes_fentry() else "kprobe")
+    assert found["attach"] == (function_hook("kfunc") if hook == "auto" else "kprobe")
     found = report("--attach", hook, "kfunc:vfs_read", "ret", "-f", "count == 100", *command)
     assert found["histograms"][0]["sum"] == 3000 - 11
     found = report("latency", "--attach", hook, "kfunc:[kv][sf][ys]*_read", "--by", "func", *command)

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from harness import IN_GUEST, KHIST, TIMEOUT, Tracing
+from machine import objects_of
 from main_job import REQUEST, attempt, execute
 
 TRACEFS = Path("/sys/kernel/tracing")
@@ -38,12 +39,6 @@ def tracing_state():
     lists = ["set_event", "kprobe_events", "uprobe_events", "enabled_functions"]
     return ({(name, line) for name in lists for line in (TRACEFS / name).read_text().splitlines()}
             | {("instance", path.name) for path in (TRACEFS / "instances").iterdir()})
-
-
-def objects_of(pid):
-    text = execute("sh", "-c", f"cat /proc/{pid}/fdinfo/*").stdout
-    return {(kind, int(number))
-            for kind, number in re.findall(r"^(prog|map|link)_id:\s*(\d+)$", text, re.M)}
 
 
 def assert_soon_empty(leftovers):

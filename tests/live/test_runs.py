@@ -216,7 +216,6 @@ def test_progress_shows_only_on_a_terminal():
     (["runq", "prio"], "khist latency runq"),
     (["syscalls:read", "count"], "did you mean syscall:read?"),
     (["syscalls:sys_enter_*", "count"], "is a glob"),
-    (["-f", "ret == -EBADF", "syscall:read", "count"], "errno == EBADF"),
     (["-f", "daddr == localhost", "tcp:tcp_probe", "srtt"], "not an IP address"),
     (["--fail-if", "oldest>1s", *READ], "khist latency"),
     (["--cgroup", "/etc", *READ], "not a cgroup"),

@@ -316,3 +316,15 @@ def test_check_neither_attaches_nor_listens(tmp_path):
     config.write_text(histogram(backend="perf", by="comm"))
     assert "--by" in run("serve", "--check", config, status=1).stderr
     assert "No such file" in run("serve", tmp_path / "none.toml", status=1).stderr
+
+
+@pytest.mark.host
+def test_a_scrape_makes_no_bpf_call(tmp_path):
+    """Some kernels refuse every one from a process that has no capabilities."""
+    log = tmp_path / "calls"
+    with Seeker() as seeker, \
+            Server(histogram(by="whence"), prefix=["strace", "-Df", "-e", "trace=bpf", "-o", log]) as server:
+        before = log.read_text().count("bpf(")
+        seeker.do(seeks(3))
+        assert "_count" in server.page()
+        assert 0 < before == log.read_text().count("bpf(")

@@ -315,3 +315,11 @@ def test_kernel_stacks():
 def test_cpu_profile():
     stacks = folded("profile:499", "--by", "ustack", "--", CALLS, "spin", 1)
     assert max(stacks, key=stacks.get).endswith("main;run_once;spin")
+
+
+def test_usdt_arguments_in_any_place_and_beside_a_double():
+    (program,) = workload(name="operands")
+    found = report("--by", "arg0,arg2", f"usdt:{program}:places:all", "arg3", "--", program)
+    assert {tuple(h["key"].values()): h["sum"] for h in found["histograms"]} == \
+        {(i, -40): 1000 * (i + 1) for i in range(4)}
+    assert "arg1" in run(f"usdt:{program}:places:all", "arg1", 1, status=2).stderr

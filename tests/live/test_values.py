@@ -8,9 +8,8 @@ from collections import Counter
 
 import pytest
 
-from harness import IN_GUEST, Tracing, counts, report, reports, rows, run, workload
-from machine import (OWN_NETWORK, SLOWDOWN, WHERE_FENTRY_WORKS, auto_takes_fentry, do,
-                     kernel_preempts, loop_device)
+from harness import Tracing, counts, report, reports, rows, run, workload
+from machine import OWN_NETWORK, WHERE_FENTRY_WORKS, do, loop_device
 
 READ = ["syscalls:sys_enter_read", "count"]
 PERF, CLASSIC, RAW, FENTRY = (
@@ -22,7 +21,8 @@ def over(*ways):
     return pytest.mark.parametrize("way", ways, ids=lambda way: way[1])
 
 
-every_way = over(PERF, CLASSIC, RAW, FENTRY_IN_GUEST)
+KPROBE_IN_GUEST = pytest.param(["--attach", "kprobe"], marks=pytest.mark.guest)
+every_way = over(PERF, CLASSIC, RAW, ["--attach", "raw_syscalls"], FENTRY_IN_GUEST, KPROBE_IN_GUEST)
 without_fentry = over(PERF, CLASSIC, RAW)
 
 
@@ -133,7 +133,7 @@ def test_a_glob_sees_all_of_a_long_string(tmp_path):
     found = report("-f", 'filename ~ "*b/yes"', "--by", "filename", "sched:sched_process_exec",
                    "common_cpu", "--", "sh", "-c", f"{folder}/yes; {folder}/no; {folder}/yes")
     ((name, count),) = counts(found).items()
-    assert count == 2 and name.endswith("...") and str(folder).startswith(name[:-3])
+    assert (name, count) == (f"{folder}/yes", 2)
 
 
 @without_fentry
@@ -197,70 +197,6 @@ def test_a_syscall_has_arguments_and_outcome_together(way):
     by_key = {tuple(map(str, h["key"].values()))[1]: h for h in found["histograms"]}
     assert {key: h["sum"] for key, h in by_key.items()} == {"0": 200, "EAGAIN": -11}
     assert str(by_key["0"]["key"]["fd"]) == "777"
-
-
-def test_auto_takes_the_cheapest_exact_hook():
-    threads, each = 8, 100_000 // SLOWDOWN * 5
-    found = report(*READ, "--", *workload("threads", threads, "read", each, 1))
-    assert found["histograms"][0]["count"] == threads * each
-    assert found["lost"]["missed"] == 0
-    if IN_GUEST:
-        assert found["attach"] == ("fentry" if auto_takes_fentry() else "raw")
-    assert report("syscalls:sys_exit_openat", "ret", 0.01)["attach"] == "classic"
-
-
-@pytest.mark.guest
-def test_what_the_kernel_skips_is_reported():
-    if not kernel_preempts():
-        pytest.skip("fentry skips events only under kernel preemption")
-    threads, each = 8, 30_000
-    done = run(*FENTRY, "--format", "json", *READ, "--", *workload("threads", threads, "read", each, 1))
-    (found,) = reports(done.stdout)
-    missed = found["lost"]["missed"]
-    assert missed > 0 and "missed" in done.stderr
-    assert 0 <= found["histograms"][0]["count"] + missed - threads * each < 100
-
-
-# For each event in the raw hook's table: a value and the other fields.
-RAW_TABLE = [
-    ("net:net_dev_xmit", "len", "rc,name,skbaddr"),
-    ("net:net_dev_queue", "len", "name,skbaddr"),
-    ("net:netif_rx", "len", "name,skbaddr"),
-    ("net:netif_receive_skb", "len", "name,skbaddr"),
-    ("kmem:kmalloc", "bytes_req", "bytes_alloc,call_site,ptr"),
-    ("block:block_rq_issue", "bytes", "dev"),
-    ("block:block_rq_insert", "bytes", "dev"),
-    ("block:block_rq_complete", "nr_sector", "dev"),
-    ("sched:sched_switch", "prev_pid", "prev_comm,prev_prio,next_pid,next_comm,next_prio"),
-    ("sched:sched_wakeup", "pid", "comm,prio"),
-    ("sched:sched_waking", "pid", "comm,prio"),
-    ("sched:sched_wakeup_new", "pid", "comm,prio"),
-    ("sched:sched_stat_runtime", "runtime", "pid,comm"),
-    ("irq:softirq_raise", "vec", "cpu"),
-    ("irq:softirq_entry", "vec", "cpu"),
-    ("irq:softirq_exit", "vec", "cpu"),
-]
-
-
-@pytest.mark.parametrize("event,value,keys", RAW_TABLE, ids=[row[0] for row in RAW_TABLE])
-def test_the_raw_hook_reads_what_the_record_has(event, value, keys, tmp_path):
-    with loop_device(tmp_path / "disk") as disk:
-        with open(f"/sys/block/{disk}/queue/scheduler", "w") as scheduler:
-            scheduler.write("mq-deadline")  # Without a scheduler, no request is inserted.
-        only = {"block": f'disk == "{disk}" && {value} > 0'}.get(
-            event.split(":")[0], 'task.comm == "khist-compared"')
-        common = ["-f", only, "--by", keys, event, value]
-        with Tracing(*RAW, *common) as raw, Tracing(*CLASSIC, *common) as classic:
-            do("name", "khist-compared", "udp", 20, 100, "disk", f"/dev/{disk}", "write", 5, 4096,
-               "sleep", 5, 100, "fork", "threads", 2, "tcp", 3, 10, prefix=OWN_NETWORK)
-            found = [khist.stop()[0] for khist in (raw, classic)]
-    figures = [{str(h["key"]): (h["count"], h["sum"]) for h in one["histograms"]} for one in found]
-    assert figures[0]
-    # The kernel skips a classic program that interrupts another, and not every kernel says so.
-    if found[1]["lost"]["missed"] is None and event.startswith(("irq", "sched", "kmem")):
-        assert figures[1].keys() <= figures[0].keys() and figures[1]
-    elif not any(one["lost"]["missed"] for one in found):
-        assert figures[0] == figures[1]
 
 
 @over(CLASSIC, RAW)

@@ -10,8 +10,9 @@ namespace khist {
 struct Architecture {
     unsigned oldest_minor;           ///< Of the first Linux 5 that can run the program.
     std::string_view syscall_prefix; ///< Of the functions that syscalls enter through.
+    bool kprobes_trap;               ///< Even at a function's entry, where ftrace could serve.
     // Members of the kernel's struct pt_regs.
-    std::string_view syscall_number;
+    std::string_view syscall_number, syscall_result;
     std::array<std::string_view, 6> syscall_arguments;
     // Members of struct task_struct.
     std::string_view compat_flags;
@@ -27,7 +28,9 @@ struct Architecture {
 inline constexpr Architecture architecture{
     .oldest_minor = 15,
     .syscall_prefix = "__x64_sys_",
+    .kprobes_trap = false,
     .syscall_number = "orig_ax",
+    .syscall_result = "ax",
     .syscall_arguments = {"di", "si", "dx", "r10", "r8", "r9"},
     .compat_flags = "thread_info.status",
     .compat_mask = 0x2, // TS_COMPAT
@@ -41,7 +44,9 @@ inline constexpr Architecture architecture{
 inline constexpr Architecture architecture{
     .oldest_minor = 18,
     .syscall_prefix = "__arm64_sys_",
+    .kprobes_trap = true,
     .syscall_number = "syscallno",
+    .syscall_result = "regs[0]",
     .syscall_arguments = {"orig_x0", "regs[1]", "regs[2]", "regs[3]", "regs[4]", "regs[5]"},
     .compat_flags = "thread_info.flags",
     .compat_mask = 1 << 22, // TIF_32BIT

@@ -7,6 +7,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <chrono>
+
 #include <fmt/format.h>
 
 #include "collect/bpf/architecture.hpp"
@@ -29,27 +32,41 @@ struct UprobeMultiAttributes {
     __u32 padding = 0;
 };
 
+long link_uprobes(const UprobeMultiAttributes& attributes) {
+    return syscall(SYS_bpf, BPF_LINK_CREATE, &attributes, sizeof attributes);
+}
+
+/// Why the kernel refuses uprobe_multi on a folder, which shows how far it understood the request.
+int refusal_of_folder(__u32 pid) {
+    const Descriptor program = load_empty_program({BPF_PROG_TYPE_KPROBE, uprobe_multi_type});
+    const __u64 offset = 0;
+    const Descriptor link(link_uprobes({.program = static_cast<__u32>(program.get()),
+                                        .path = "/",
+                                        .offsets = &offset,
+                                        .count = 1,
+                                        .pid = pid}));
+    return program ? errno : EINVAL;
+}
+
 bool has_uprobe_multi() {
-    return kernel_is_at_least(6, 6);
+    static const bool has = refusal_of_folder(0) == EBADF;
+    return has;
 }
 
-bool is_exit(const Event& event) {
-    return event.kind == Event::Kind::syscall_exit || event.kind == Event::Kind::kfunc_exit ||
-           event.kind == Event::Kind::uprobe_exit;
+/// At first a pid meant one thread there. The change that made it mean a process also has the kernel
+/// refuse a negative one, before it looks at the file.
+bool uprobe_multi_takes_process() {
+    static const bool takes = refusal_of_folder(~0U) == EINVAL;
+    return takes;
 }
 
-bool is_return_probe(const Event& event, const Site& site) {
-    return is_exit(event) && site.hijacks_return;
+bool is_return_probe(const Target& target, const Site& site) {
+    return target.is_return && site.hijacks_return;
 }
 
-/// See KHIST_FROM_COOKIE and KHIST_THEN_FRAME.
-__u64 cookie_of(const Event& event, const Site& site) {
-    return site.func | __u64{is_return_probe(event, site) ? return_address_size : 0} << 32;
-}
-
-/// The only process that needs a user probe, or -1 for all.
-pid_t probed_process(const Scope& scope) {
-    return scope.pids.size() == 1 && scope.tids.empty() ? static_cast<pid_t>(scope.pids[0]) : -1;
+/// The value of `func`, and above it how far the return has moved the stack pointer.
+__u64 cookie_of(const Target& target, const Site& site) {
+    return site.func | __u64{is_return_probe(target, site) ? return_address_size : 0} << 32;
 }
 
 [[noreturn]] void fail_attach(int code, const std::string& what) {
@@ -98,106 +115,89 @@ void attach_tracepoint(bpf_program& program, uint64_t id, const std::string& wha
     attach_perf_event(program, attributes, sched_getcpu(), what, links, cookie);
 }
 
-void attach_timers(bpf_program& program, const Event& event, Links& links) {
+void attach_timers(bpf_program& program, const Target& target, Links& links) {
     perf_event_attr attributes{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK};
-    attributes.sample_period = std::nano::den / event.id;
+    attributes.sample_period = std::nano::den / target.id;
     for (const uint32_t cpu : cpu_numbers("online"))
-        attach_perf_event(program, attributes, static_cast<int>(cpu), event.name, links);
+        attach_perf_event(program, attributes, static_cast<int>(cpu), target.name, links);
 }
 
-void attach_kprobes(bpf_program& program, const Event& event, Links& links) {
+void attach_kprobes(bpf_program& program, const Target& target, Links& links) {
     // The kernel's limit for one function, or a share of what fits in a few megabytes.
-    const size_t calls = std::min<size_t>(4096, 65536 / event.sites.size());
-    for (const Site& site : event.sites) {
-        if (auto probe = is_exit(event) ? ReturnProbe::define(site.name, calls) : nullptr) {
-            const uint64_t id = links.definitions.emplace_back(std::move(probe))->tracepoint_id();
-            attach_tracepoint(program, id, site.name, links, cookie_of(event, site));
+    const size_t calls = std::min(ReturnProbe::most_calls, 65536 / target.sites.size());
+    for (const Site& site : target.sites) {
+        if (target.is_return) {
+            const std::string place = site.has_namesake ? fmt::format("{:#x}", site.address) : site.name;
+            links.definitions.push_back(std::make_unique<ReturnProbe>(place, calls));
+            attach_tracepoint(program, links.definitions.back()->tracepoint_id(), site.name, links,
+                              cookie_of(target, site));
             continue;
         }
-        const bpf_kprobe_opts options{
-            .sz = sizeof options, .bpf_cookie = cookie_of(event, site), .retprobe = is_exit(event)};
-        keep_link(bpf_program__attach_kprobe_opts(&program, site.name.c_str(), &options), site.name,
-                  links);
-    }
-}
-
-void attach_uprobes(bpf_program& program, const Event& event, pid_t pid, Links& links) {
-    for (const Site& site : event.sites) {
-        const bpf_uprobe_opts options{.sz = sizeof options,
-                                      .bpf_cookie = cookie_of(event, site),
-                                      .retprobe = is_return_probe(event, site)};
-        keep_link(bpf_program__attach_uprobe_opts(&program, pid, event.file.c_str(), site.offset,
-                                                  &options),
+        const bpf_kprobe_opts options{.sz = sizeof options,
+                                      .bpf_cookie = cookie_of(target, site),
+                                      .offset = site.has_namesake ? site.address : 0};
+        keep_link(bpf_program__attach_kprobe_opts(
+                      &program, site.has_namesake ? nullptr : site.name.c_str(), &options),
                   site.name, links);
     }
 }
 
-void attach_uprobes_at_once(bpf_program& program, const Event& event, pid_t pid, Links& links) {
+void attach_kprobes_at_once(bpf_program& program, const Target& target, Links& links) {
+    std::vector<const char*> names;
+    std::vector<unsigned long> addresses;
+    std::vector<__u64> cookies;
+    for (const Site& site : target.sites) {
+        names.push_back(site.name.c_str());
+        addresses.push_back(site.address);
+        cookies.push_back(cookie_of(target, site));
+    }
+    const bool by_name = std::count(addresses.begin(), addresses.end(), 0) != 0;
+    bpf_link_create_opts options{.sz = sizeof options};
+    options.kprobe_multi = {.flags = target.is_return ? BPF_F_KPROBE_MULTI_RETURN : 0U,
+                            .cnt = static_cast<__u32>(names.size()),
+                            .syms = by_name ? names.data() : nullptr,
+                            .addrs = by_name ? nullptr : addresses.data(),
+                            .cookies = cookies.data()};
+    keep_descriptor(bpf_link_create(bpf_program__fd(&program), 0, BPF_TRACE_KPROBE_MULTI, &options),
+                    target.name, links);
+}
+
+void attach_uprobes(bpf_program& program, const Target& target, Links& links) {
+    for (const Site& site : target.sites) {
+        const bpf_uprobe_opts options{.sz = sizeof options,
+                                      .ref_ctr_offset = site.semaphore,
+                                      .bpf_cookie = cookie_of(target, site),
+                                      .retprobe = is_return_probe(target, site)};
+        keep_link(bpf_program__attach_uprobe_opts(&program, target.pid, target.file.c_str(),
+                                                  site.offset, &options),
+                  site.name, links);
+    }
+}
+
+void attach_uprobes_at_once(bpf_program& program, const Target& target, Links& links) {
     for (const bool is_return : {false, true}) {
         std::vector<__u64> offsets;
+        std::vector<__u64> semaphores;
         std::vector<__u64> cookies;
-        for (const Site& site : event.sites) {
-            if (is_return_probe(event, site) == is_return) {
+        for (const Site& site : target.sites) {
+            if (is_return_probe(target, site) == is_return) {
                 offsets.push_back(site.offset);
-                cookies.push_back(cookie_of(event, site));
+                semaphores.push_back(site.semaphore);
+                cookies.push_back(cookie_of(target, site));
             }
         }
         if (offsets.empty())
             continue;
-        // Before 6.10, a pid here means one thread and not its process.
-        const UprobeMultiAttributes attributes{
-            .program = static_cast<__u32>(bpf_program__fd(&program)),
-            .path = event.file.c_str(),
-            .offsets = offsets.data(),
-            .cookies = cookies.data(),
-            .count = static_cast<__u32>(offsets.size()),
-            .is_return = is_return ? 1U : 0U,
-            .pid = pid > 0 && kernel_is_at_least(6, 10) ? static_cast<__u32>(pid) : 0};
-        keep_descriptor(syscall(SYS_bpf, BPF_LINK_CREATE, &attributes, sizeof attributes),
-                        event.name, links);
-    }
-}
-
-void attach_usdt(bpf_program& program, const Event& event, pid_t pid, Links& links) {
-    for (const Site& site : event.sites) {
-        const size_t colon = site.name.find(':');
-        const bpf_usdt_opts options{.sz = sizeof options, .usdt_cookie = site.func};
-        bpf_link* link = bpf_program__attach_usdt(&program, pid, event.file.c_str(),
-                                                  site.name.substr(0, colon).c_str(),
-                                                  site.name.substr(colon + 1).c_str(), &options);
-        if (link == nullptr && errno == EINVAL)
-            fail(fmt::format("an argument of {} is in a place that libbpf cannot read", site.name),
-                 "build the program with -DSTAP_SDT_ARG_CONSTRAINT=nr");
-        keep_link(link, site.name, links);
-    }
-}
-
-void check_single_probes(const Event& event) {
-    if (event.sites.size() > most_single_probes)
-        reject(fmt::format("{} needs {} probes, and on this kernel khist sets at most {}",
-                           event.name, event.sites.size(), most_single_probes),
-               "narrow the glob");
-}
-
-} // namespace
-
-ProgramType program_type(const ProgramSpec& spec) {
-    switch (spec.hook) {
-    case Hook::fentry:
-        return {BPF_PROG_TYPE_TRACING,
-                is_exit(spec.probe->event) ? BPF_TRACE_FEXIT : BPF_TRACE_FENTRY};
-    case Hook::raw:
-        return {BPF_PROG_TYPE_TRACING, BPF_TRACE_RAW_TP};
-    case Hook::classic:
-        return {BPF_PROG_TYPE_TRACEPOINT};
-    case Hook::timer:
-        return {BPF_PROG_TYPE_PERF_EVENT};
-    default:
-        if (spec.hook == Hook::kprobe && !has_kprobes())
-            fail("the kernel is built without kprobes");
-        return {BPF_PROG_TYPE_KPROBE, spec.hook == Hook::uprobe && has_uprobe_multi()
-                                          ? uprobe_multi_type
-                                          : bpf_attach_type{}};
+        const bool takes_pid = target.pid > 0 && uprobe_multi_takes_process();
+        keep_descriptor(link_uprobes({.program = static_cast<__u32>(bpf_program__fd(&program)),
+                                      .path = target.file.c_str(),
+                                      .offsets = offsets.data(),
+                                      .semaphores = semaphores.data(),
+                                      .cookies = cookies.data(),
+                                      .count = static_cast<__u32>(offsets.size()),
+                                      .is_return = is_return ? 1U : 0U,
+                                      .pid = takes_pid ? static_cast<__u32>(target.pid) : 0}),
+                        target.name, links);
     }
 }
 
@@ -209,28 +209,66 @@ void attach_typed(bpf_program& program, Links& links) {
     links.descriptors.emplace_back(link);
 }
 
-void attach_program(bpf_program& program, const ProgramSpec& spec, const Scope& scope,
-                    Links& links) {
-    const Event& event = spec.probe->event;
-    switch (spec.hook) {
+void check_single_probes(const Target& target) {
+    if (target.sites.size() > most_single_probes)
+        reject(fmt::format("{} needs {} probes, and on this kernel khist sets at most {}",
+                           target.name, target.sites.size(), most_single_probes),
+               "narrow the glob");
+}
+
+} // namespace
+
+Descriptor load_empty_program(ProgramType type, uint64_t attach_id) {
+    const std::array<bpf_insn, 2> code{{{.code = BPF_ALU64 | BPF_MOV}, {.code = BPF_JMP | BPF_EXIT}}};
+    bpf_prog_load_opts options{.sz = sizeof options,
+                               .expected_attach_type = type.attach,
+                               .attach_btf_id = static_cast<__u32>(attach_id)};
+    return Descriptor(bpf_prog_load(type.program, "khist", "GPL", code.data(), code.size(), &options));
+}
+
+ProgramType program_type(const Target& target) {
+    switch (target.hook) {
+    case Hook::fentry:
+        return {BPF_PROG_TYPE_TRACING, target.is_return ? BPF_TRACE_FEXIT : BPF_TRACE_FENTRY};
+    case Hook::raw:
+        return {BPF_PROG_TYPE_TRACING, BPF_TRACE_RAW_TP};
+    case Hook::classic:
+    case Hook::raw_syscalls:
+        return {BPF_PROG_TYPE_TRACEPOINT};
+    case Hook::timer:
+        return {BPF_PROG_TYPE_PERF_EVENT};
+    case Hook::kprobe_multi:
+    case Hook::iterator:
+        return {BPF_PROG_TYPE_KPROBE, BPF_TRACE_KPROBE_MULTI};
+    case Hook::kprobe:
+        return {BPF_PROG_TYPE_KPROBE};
+    default:
+        return {BPF_PROG_TYPE_KPROBE, has_uprobe_multi() ? uprobe_multi_type : bpf_attach_type{}};
+    }
+}
+
+void attach_program(bpf_program& program, const Target& target, Links& links) {
+    switch (target.hook) {
     case Hook::fentry:
     case Hook::raw:
         return attach_typed(program, links);
     case Hook::classic:
-        return attach_tracepoint(program, event.id, event.name, links);
+    case Hook::raw_syscalls:
+        return attach_tracepoint(program, target.id, target.name, links);
     case Hook::timer:
-        return attach_timers(program, event, links);
-    case Hook::usdt:
-        check_single_probes(event);
-        return attach_usdt(program, event, probed_process(scope), links);
+        return attach_timers(program, target, links);
+    case Hook::kprobe_multi:
+    case Hook::iterator:
+        return attach_kprobes_at_once(program, target, links);
     case Hook::kprobe:
-        check_single_probes(event);
-        return attach_kprobes(program, event, links);
+        check_single_probes(target);
+        return attach_kprobes(program, target, links);
     case Hook::uprobe:
+    case Hook::usdt:
         if (has_uprobe_multi())
-            return attach_uprobes_at_once(program, event, probed_process(scope), links);
-        check_single_probes(event);
-        return attach_uprobes(program, event, probed_process(scope), links);
+            return attach_uprobes_at_once(program, target, links);
+        check_single_probes(target);
+        return attach_uprobes(program, target, links);
     }
 }
 

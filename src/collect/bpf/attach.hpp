@@ -3,7 +3,7 @@
 
 #include <linux/bpf.h>
 
-#include "collect/bpf/configure.hpp"
+#include "collect/bpf/hook.hpp"
 #include "collect/bpf/return_probe.hpp"
 #include "sys/file.hpp"
 
@@ -24,11 +24,11 @@ struct ProgramType {
     bpf_attach_type attach{};
 };
 
-/// What the program has to be loaded as. Fails if the kernel has no such hook.
-ProgramType program_type(const ProgramSpec& spec);
-void attach_program(bpf_program& program, const ProgramSpec& spec, const Scope& scope,
-                    Links& links);
-/// For a program that was loaded for one raw tracepoint or function.
-void attach_typed(bpf_program& program, Links& links);
+/// What the program has to be loaded as.
+ProgramType program_type(const Target& target);
+void attach_program(bpf_program& program, const Target& target, Links& links);
+
+/// A program that only returns, to find out quickly what the kernel takes. On failure, errno says why.
+Descriptor load_empty_program(ProgramType type, uint64_t attach_id = 0);
 
 } // namespace khist

@@ -3,9 +3,12 @@
 #include <algorithm>
 
 #include "collect/bpf/architecture.hpp"
-#include "collect/live_clock.hpp"
+#include "collect/bpf/block_letters.hpp"
+#include "collect/bpf/placement.hpp"
 #include "collect/step/encode.hpp"
-#include "plan/operand.hpp"
+#include "event/live_catalog.hpp"
+#include "event/syscalls.hpp"
+#include "plan/pointers.hpp"
 #include "sys/cgroups.hpp"
 #include "sys/error.hpp"
 #include "sys/machine.hpp"
@@ -18,212 +21,227 @@ using Origin = Operand::Origin;
 /// Fills in the parts of khist_kernel that a probe's operands turn out to need.
 class Configurer {
 public:
-    Configurer(const RunFacts& run, const ProgramSpec& spec, const Locator& locator,
-               LazyTypes& types)
-        : run_(run), probe_(*spec.probe), hook_(spec.hook), locator_(locator), types_(types),
-          kernel_(spec.config->kernel), step_(spec.config->probe) {}
+    Configurer(const RunFacts& run, const Probe& probe, const Placement& placement)
+        : run_(run), probe_(probe), placement_(placement), hook_(placement.target.hook),
+          kernel_(run.kernel), spec_{.target = placement.target, .config = std::make_unique<khist_config>()},
+          out_(spec_.config->kernel), locator_(probe, placement, run.kernel),
+          ops_([this](const Operand& operand) { return locate(operand); }, spec_.config->probe) {
+        out_.result = hook_ == Hook::classic || hook_ == Hook::raw_syscalls ? 1 : 0;
+    }
 
-    void configure() {
-        encode_probe(
-            run_.plan, probe_, run_.sizes,
-            [this](const Operand& operand) { return locate(operand); }, step_);
-        kernel_.result = hook_ == Hook::classic ? 1 : 0;
-        kernel_.subject_is_other = probe_.about ? 1 : 0;
+    ProgramSpec step() {
+        encode_probe(run_.plan, probe_, run_.sizes, ops_);
+        out_.subject_is_other = probe_.about ? 1 : 0;
+        out_.scratch_mask = run_.maps.scratch_mask();
+        out_.seen_mask = run_.maps.seen_mask();
         leave_out_others();
-        for (const KeyPart& part : probe_.keys)
+        for (const KeyPart& part : probe_.keys) {
             if (names_task(part.operand))
                 prepare_blame(part.operand);
-        if (run_.plan.break_at && probe_.about)
-            kernel_.subject_tid = locate(task_operand(Origin::thread));
-        if (run_.command != 0) {
-            kernel_.command_pid = static_cast<__u32>(run_.command);
-            kernel_.tgid_offset = offset("task_struct", "tgid");
-            kernel_.running_pid = locate_pid(true);
+            if (part.kind == KHIST_PART_USER_STACK)
+                prepare_user_stack();
         }
+        if (run_.plan.break_at && probe_.about)
+            out_.subject_tid = ops_.write(task_operand(Origin::thread));
         limit_frames();
+        return std::move(spec_);
+    }
+
+    ProgramSpec fork() {
+        spec_.function = ProgramSpec::Function::fork;
+        out_.tgid_offset = kernel_.offset("task_struct", "tgid");
+        const Field* child = probe_.event.field("child_pid");
+        if (child == nullptr)
+            fail("this kernel does not say which task a fork made");
+        out_.child = ops_.write(field_operand(*child));
+        return std::move(spec_);
+    }
+
+    ProgramSpec exec(pid_t command) {
+        spec_.function = ProgramSpec::Function::exec;
+        out_.tgid_offset = kernel_.offset("task_struct", "tgid");
+        out_.command_pid = static_cast<__u32>(command);
+        out_.running_pid = write_pid(true);
+        return std::move(spec_);
     }
 
 private:
-    [[nodiscard]] __u32 offset(const char* struct_name, std::string_view member) const {
-        return types_->require(struct_name, member).offsets.front();
-    }
-
-    khist_fetch locate_pid(bool of_current) {
+    khist_fetch write_pid(bool of_current) {
         Operand pid = task_operand(Origin::pid);
         pid.of_current = of_current;
-        return locate(pid);
+        return ops_.write(pid);
     }
 
-    khist_fetch locate(const Operand& operand) {
-        const khist_fetch fetch = locator_.locate(operand);
-        if (fetch.source == KHIST_FROM_INTERRUPT)
+    Located locate(const Operand& operand) {
+        Located located = locator_.locate(operand);
+        const auto uses = [&](unsigned kind, bool is_derived) {
+            return located.value.has([&](const Operand& node) {
+                return node.origin == Origin::hook && node.hook.kind == kind &&
+                       node.inputs.empty() != is_derived;
+            });
+        };
+        if (uses(KHIST_FROM_INTERRUPT, false))
             find_interrupt_state();
-        if (fetch.source == KHIST_FROM_USDT_ARGUMENT)
-            kernel_.usdt_arguments |= 1U << fetch.at;
-        if (fetch.source == KHIST_FROM_USER_STACK)
-            prepare_user_stack();
-        if (fetch.then == KHIST_THEN_PID_NUMBER)
+        if (uses(KHIST_TO_PID, true))
             describe_namespace();
-        if (fetch.then == KHIST_THEN_IN_CGROUP)
+        if (uses(KHIST_TO_IN_CGROUP, true))
             describe_cgroup();
-        if (fetch.then == KHIST_THEN_IS_NEW)
-            kernel_.began = static_cast<__u64>(monotonic_now().count());
-        if (fetch.then == KHIST_THEN_RWBS)
-            describe_request_flags();
-        return fetch;
+        if (uses(KHIST_TO_RWBS, true))
+            describe_block_letters(kernel_.types(), out_);
+        return located;
     }
 
     /// Other syscalls, 32-bit calls and khist's own calls.
     void leave_out_others() {
         const Event& event = probe_.event;
+        if (placement_.stands_in) {
+            spec_.counts_its_misses = false;
+            out_.checks = KHIST_ONLY_PASSED_OVER;
+            out_.programs_running = kernel_.per_cpu_variable("bpf_prog_active");
+            find_interrupt_state();
+        }
         if (event.kind == Event::Kind::tracepoint || event.kind == Event::Kind::profile)
             return;
-        kernel_.own_tgid = run_.identity.tgid;
-        kernel_.checks = KHIST_CHECK_OWN;
+        out_.own_tgid = kernel_.identity().tgid;
+        out_.checks = KHIST_SKIP_OWN;
         if (event.is_kernel_function()) {
-            kernel_.checks = KHIST_CHECK_FUNCTION;
-            kernel_.tgid_offset = offset("task_struct", "tgid");
+            out_.checks |= KHIST_KEEP_INTERRUPTS;
             find_interrupt_state();
-        } else if (is_typed(hook_) || event.fires_for_every_syscall) {
-            select_syscalls(event);
-        } else if (event.is_syscall() && kernel_is_at_least(7, 0) && has_kernel_types()) {
-            // Such a kernel finds the running task without a call, which is half the program's
-            // cost.
-            kernel_.tgid_offset = offset("task_struct", "tgid");
+        } else if (event.is_syscall() && hook_ != Hook::classic && !event.sites.empty()) {
+            select_syscalls();
+        } else if (!event.is_syscall() || !kernel_is_at_least(7, 0) || !has_kernel_types()) {
+            return; // Only such a kernel finds the running task faster than its number.
         }
+        out_.tgid_offset = kernel_.offset("task_struct", "tgid");
     }
 
-    void select_syscalls(const Event& event) {
-        kernel_.checks = event.sites.size() == 1 ? KHIST_CHECK_SYSCALL : KHIST_CHECK_SYSCALLS;
-        kernel_.tgid_offset = offset("task_struct", "tgid");
-        kernel_.compat_offset = offset("task_struct", architecture.compat_flags);
-        kernel_.compat_mask = architecture.compat_mask;
-        kernel_.syscall_number = locator_.syscall_number();
-        kernel_.only_syscall = static_cast<__u32>(event.sites.front().offset);
-        for (const Site& site : event.sites)
-            kernel_.syscalls[site.offset / 64] |= 1ULL << site.offset % 64;
+    void select_syscalls() {
+        out_.checks |= KHIST_SKIP_32_BIT;
+        out_.compat_offset = kernel_.offset("task_struct", architecture.compat_flags);
+        out_.compat_mask = architecture.compat_mask;
+        if (placement_.is_at_seccomp) {
+            out_.checks |= KHIST_ONLY_DENIED;
+            out_.is_denied = ops_.write(computed(
+                Operation::bit_xor, converted(derived_operand(KHIST_TO_NUMBER, locator_.result()), {1, false}),
+                constant_operand(find_seccomp_gate(kernel_).value_or(SeccompGate{}).permitted)));
+        }
+        const std::vector<Site>& sites = placement_.sites;
+        const bool has_other_callers = std::any_of(sites.begin(), sites.end(), [](const Site& site) {
+            return is_called_without_syscall(site.name);
+        });
+        if (is_on_function(hook_) && !placement_.is_at_seccomp && !has_other_callers)
+            return;
+        out_.checks |= sites.size() == 1 ? KHIST_ONE_SYSCALL : KHIST_SOME_SYSCALLS;
+        out_.syscall_number = ops_.write(locator_.syscall_number());
+        out_.only_syscall = static_cast<__u32>(sites.front().offset);
+        for (const Site& site : sites)
+            out_.syscalls[site.offset / 64] |= 1ULL << site.offset % 64;
     }
 
     void prepare_blame(const Operand& operand) {
         const bool running = operand.of_current || !probe_.about;
         if (running && probe_.may_interrupt)
             find_interrupt_state();
-        if (run_.identity.level != 0)
-            (running ? kernel_.running_pid : kernel_.subject_pid) = locate_pid(running);
+        if (kernel_.identity().level != 0)
+            (running ? out_.running_pid : out_.subject_pid) = write_pid(running);
     }
 
     void find_interrupt_state() {
         // Kernels that count nested disabling of interrupts do so where hardirqs used to be.
         const __u32 hardirq_or_nmi =
-            types_->per_cpu_offset("local_interrupt_disable_state") ? 0x7f000000 : 0x00ff0000;
+            kernel_.types().per_cpu_offset("local_interrupt_disable_state") ? 0x7f000000 : 0x00ff0000;
         // A sample is always taken in the timer's interrupt. It is about what that interrupted.
-        kernel_.interrupt_mask =
-            KHIST_SERVING_SOFTIRQ | (hook_ == Hook::timer ? 0 : hardirq_or_nmi);
-        if (const auto count = types_->follow("task_struct", "softirq_disable_cnt"))
-            kernel_.softirq_offset = count->offsets.front();
-        const khist_fetch task{.source = KHIST_FROM_TASK};
-        if (!architecture.preempt_count.empty()) {
-            kernel_.preempt_count =
-                fetch_member(task, types_->require("task_struct", architecture.preempt_count));
-            return;
-        }
-        // A program can name a per-CPU variable only with CONFIG_KALLSYMS_ALL. But the running
-        // task points to this CPU's run queue, and the count lies at a known distance from that.
-        auto count = types_->per_cpu_offset("__preempt_count");
-        count = count ? count : types_->per_cpu_offset("pcpu_hot", "preempt_count");
-        const auto queue = types_->per_cpu_offset("runqueues");
-        auto path = types_->follow("task_struct", "se.cfs_rq->rq");
-        if (!count || !queue || !path)
-            fail("khist cannot tell interrupts from tasks on this kernel",
-                 "use one built with CONFIG_FAIR_GROUP_SCHED, or leave out task keys and scopes");
-        path->offsets.push_back(*count - *queue);
-        path->size = sizeof(__u32);
-        kernel_.preempt_count = fetch_member(task, *path, true);
+        out_.interrupt_mask = KHIST_SERVING_SOFTIRQ | (hook_ == Hook::timer ? 0 : hardirq_or_nmi);
+        if (kernel_.types().find("struct task_struct").value_or(CType{}).member("softirq_disable_cnt"))
+            out_.softirq_offset = kernel_.offset("task_struct", "softirq_disable_cnt");
+        out_.preempt_count = kernel_.preempt_count();
     }
 
     void describe_namespace() {
-        kernel_.pid_level = run_.identity.level;
-        kernel_.ns_inum = run_.identity.inode;
-        kernel_.pid_level_offset = offset("pid", "level");
-        kernel_.upid_offset =
-            offset("pid", "numbers[" + std::to_string(kernel_.pid_level) + "].nr");
-        kernel_.upid_ns_offset = offset("upid", "ns") - offset("upid", "nr");
-        kernel_.ns_inum_offset = offset("pid_namespace", "ns.inum");
+        out_.pid_level = kernel_.identity().level;
+        out_.ns_inum = kernel_.identity().inode;
+        out_.pid_level_offset = kernel_.offset("pid", "level");
+        out_.upid_offset = kernel_.offset("pid", "numbers") +
+                           out_.pid_level * kernel_.types().find("struct upid").value_or(CType{}).size +
+                           kernel_.offset("upid", "nr");
+        out_.upid_ns_offset = kernel_.offset("upid", "ns") - kernel_.offset("upid", "nr");
+        out_.ns_inum_offset = kernel_.offset("pid_namespace", "ns.inum");
     }
 
     void describe_cgroup() {
-        kernel_.cgroup_id = cgroup_id(run_.plan.scope.cgroup.value_or(""));
-        kernel_.kernfs_offset = offset("cgroup", "kn");
-        kernel_.kernfs_id_offset = offset("kernfs_node", "id");
-        kernel_.parent_offset = offset("cgroup", "self.parent");
-        kernel_.css_cgroup_offset = offset("cgroup_subsys_state", "cgroup");
-    }
-
-    void describe_request_flags() {
-        const auto bit = [&](const char* name) {
-            const auto number = types_->enumerator("req_flag_bits", name);
-            if (!number)
-                fail("khist cannot work out rwbs on this kernel", "use op");
-            return static_cast<__u8>(*number);
-        };
-        kernel_.preflush_bit = bit("__REQ_PREFLUSH");
-        size_t next = 0;
-        for (const char* name : {"__REQ_META", "__REQ_SYNC", "__REQ_RAHEAD", "__REQ_FUA"})
-            kernel_.rwbs_bits[next++] = bit(name);
+        out_.cgroup_id = cgroup_id(run_.plan.scope.cgroup.value_or(""));
+        out_.kernfs_offset = kernel_.offset("cgroup", "kn");
+        out_.kernfs_id_offset = kernel_.offset("kernfs_node", "id");
+        out_.parent_offset = kernel_.offset("cgroup", "self.parent");
+        out_.css_cgroup_offset = kernel_.offset("cgroup_subsys_state", "cgroup");
     }
 
     void prepare_user_stack() {
-        kernel_.running_pid = locate_pid(true);
-        kernel_.exec_id_offset = offset("task_struct", "self_exec_id");
+        out_.running_pid = write_pid(true);
+        out_.tgid_offset = kernel_.offset("task_struct", "tgid");
+        out_.exec_id_offset = kernel_.offset("task_struct", "self_exec_id");
         if (probe_.event.kind != Event::Kind::uprobe_entry)
             return;
-        const bool pushed = architecture.link_register == 0;
-        kernel_.caller = {.source = KHIST_FROM_CONTEXT,
-                          .at = pushed ? architecture.stack_pointer : architecture.link_register};
-        kernel_.caller_is_on_stack = pushed ? 1 : 0;
+        out_.caller = ops_.write(
+            architecture.link_register != 0
+                ? hook_operand(KHIST_FROM_CONTEXT, architecture.link_register)
+                : integer_at(hook_operand(KHIST_FROM_CONTEXT, architecture.stack_pointer), 0, {},
+                             {.is_user = true}));
     }
 
     void limit_frames() {
         constexpr __u64 user_stack_size = 8 << 20;
         constexpr __u64 half_a_kernel_stack = 8 << 10; // An interrupt's stack lies further away.
         constexpr __u64 hooked_returns = 64;           // The kernel's MAX_URETPROBE_DEPTH.
-        if (step_.frame.source != KHIST_FROM_NOTHING)
-            step_.frame_reach = hook_ == Hook::uprobe ? user_stack_size : half_a_kernel_stack;
+        khist_probe& step = ops_.probe();
+        if (step.frame.ops != 0)
+            step.frame_reach = hook_ == Hook::uprobe ? user_stack_size : half_a_kernel_stack;
         for (const Probe& other : run_.plan.probes)
             for (const Site& site : other.event.sites)
                 if (other.event.kind == Event::Kind::uprobe_exit && site.hijacks_return)
-                    step_.max_depth = hooked_returns;
+                    step.max_depth = hooked_returns;
     }
 
     const RunFacts& run_;
     const Probe& probe_;
+    const Placement& placement_;
     Hook hook_;
-    const Locator& locator_;
-    LazyTypes& types_;
-    khist_kernel& kernel_;
-    khist_probe& step_;
+    RunningKernel& kernel_;
+    ProgramSpec spec_;
+    khist_kernel& out_;
+    Locator locator_;
+    OpWriter ops_;
 };
 
 } // namespace
 
-std::vector<ProgramSpec> configure_programs(const RunFacts& run, Hook chosen, LazyTypes& types) {
+std::vector<ProgramSpec> configure_programs(const RunFacts& run, const ProbeGroup& group, Hook hook) {
     std::vector<ProgramSpec> specs;
-    for (const Probe& probe : run.plan.probes) {
-        const Hook hook = hook_for(probe.event, chosen);
-        const auto add = [&](const Site* site) {
-            const Locator locator(probe, hook, site, run.identity, types);
-            specs.push_back({&probe, hook, locator.target(), std::make_unique<khist_config>()});
-            Configurer(run, specs.back(), locator, types).configure();
-        };
-        if (hook != Hook::fentry && probe.event.sites.size() != 1)
-            add(nullptr);
-        else
-            for (const Site& site : probe.event.sites)
-                add(&site);
+    for (const Probe* original : group) {
+        Probe probe = *original;
+        if (hook == Hook::fentry || hook == Hook::kprobe_multi)
+            probe.frame.reset(); // These see every return, and not all of them the stack pointer.
+        for (const Placement& placement : place_probe(run.plan, probe, hook, run.kernel)) {
+            specs.push_back(Configurer(run, probe, placement).step());
+            if (placement.stands_in)
+                specs.push_back({ProgramSpec::Function::idle, placement.target,
+                                 std::make_unique<khist_config>(), false});
+        }
     }
     // Tracepoints run their programs in the order of attaching, and uprobes the newest first.
-    if (specs.front().hook == Hook::usdt)
+    if (hook == Hook::usdt)
         std::reverse(specs.begin(), specs.end());
+    return specs;
+}
+
+std::vector<ProgramSpec> configure_family(const RunFacts& run, pid_t command, Hook hook) {
+    std::vector<ProgramSpec> specs;
+    for (const std::string name : {"sched:sched_process_fork", "sched:sched_process_exec"}) {
+        const Probe probe{.event = open_live_catalog()->find_event(name).value_or(Event{})};
+        const Placement placement = place_on_tracepoint(name, hook, run.kernel);
+        Configurer configurer(run, probe, placement);
+        specs.push_back(specs.empty() ? configurer.fork() : configurer.exec(command));
+    }
     return specs;
 }
 

@@ -1,27 +1,25 @@
-// The read-only data of one program.
+// The read-only data of each program.
 #pragma once
 
-#include "collect/bpf/locator.hpp"
+#include <sys/types.h>
+
+#include "collect/bpf/choice.hpp"
+#include "collect/bpf/program.hpp"
 
 namespace khist {
 
 /// What all programs of a run have in common.
 struct RunFacts {
     const Plan& plan;
+    const SharedMaps& maps;
     khist_sizes sizes;
-    Identity identity;
-    pid_t command = 0;
+    RunningKernel& kernel;
 };
 
-/// One probe on one hook, ready to be loaded.
-struct ProgramSpec {
-    const Probe* probe;
-    Hook hook;
-    uint32_t target = 0; ///< See Locator.
-    std::unique_ptr<khist_config> config;
-};
+/// In the order in which to attach them. Fails, with the reason, if the hook cannot serve the probes.
+std::vector<ProgramSpec> configure_programs(const RunFacts& run, const ProbeGroup& group, Hook hook);
 
-/// The programs for all the plan's probes. Fails, with the reason, if the hook cannot serve them.
-std::vector<ProgramSpec> configure_programs(const RunFacts& run, Hook chosen, LazyTypes& types);
+/// The two programs that keep track of a command's descendants, on the raw or the classic hook.
+std::vector<ProgramSpec> configure_family(const RunFacts& run, pid_t command, Hook hook);
 
 } // namespace khist

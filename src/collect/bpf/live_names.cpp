@@ -11,8 +11,6 @@
 namespace khist {
 namespace {
 
-constexpr size_t most_remembered_stacks = 100'000;
-
 bool has_key(const Plan& plan, Operand::Origin origin) {
     return std::any_of(plan.keys.begin(), plan.keys.end(),
                        [&](const KeyPart& part) { return part.operand.origin == origin; });
@@ -66,12 +64,13 @@ std::optional<std::string> LiveNames::name(Field::Display display, uint64_t numb
         if (!users_.contains(number))
             users_[number] = user_name(static_cast<uint32_t>(number));
         return users_[number];
-    case Field::Display::kernel_stack:
-    case Field::Display::user_stack:
-        return look_up(stacks_.contains(number) ? stacks_ : older_stacks_, number);
     default:
         return std::nullopt;
     }
+}
+
+Namer LiveNames::namer() {
+    return {[this](Field::Display display, uint64_t number) { return name(display, number); }, &meanings_};
 }
 
 std::vector<int> LiveNames::descriptors() const {
@@ -83,26 +82,26 @@ void LiveNames::follow_processes() {
         user_symbols_->update();
 }
 
-void LiveNames::add_stack(const khist_stack_notice& stack, size_t frames) {
-    const khist_notice& notice = stack.notice;
-    if (stacks_.contains(notice.value))
+void LiveNames::add_meaning(const khist_notice& notice, std::string_view bytes) {
+    if (meanings_.is_recent(notice.value))
         return;
-    std::vector<uint64_t> addresses(stack.frames, stack.frames + frames);
-    if (stack.caller != 0 && frames > 0 && (frames == 1 || addresses[1] != stack.caller))
-        addresses.insert(addresses.begin() + 1, stack.caller);
-    std::string name = stack.is_user != 0
+    if (notice.kind == KHIST_NOTICE_BYTES)
+        return meanings_.add(notice.value, std::string(bytes));
+    const auto* words = reinterpret_cast<const uint64_t*>(bytes.data());
+    std::vector<uint64_t> addresses(words + 1, words + bytes.size() / sizeof *words);
+    if (const uint64_t caller = words[0];
+        caller != 0 && !addresses.empty() && (addresses.size() == 1 || addresses[1] != caller))
+        addresses.insert(addresses.begin() + 1, caller);
+    std::string name = notice.kind == KHIST_NOTICE_USER_STACK
                            ? user_symbols_->name_stack(static_cast<uint32_t>(notice.task),
                                                        Nanoseconds(notice.time), addresses)
                            : kernel_symbols().name_stack(addresses);
-    stacks_[notice.value] = name.empty() ? "[no stack]" : std::move(name);
+    meanings_.add(notice.value, name.empty() ? "[no stack]" : std::move(name));
 }
 
 bool LiveNames::age() {
     cgroups_are_fresh_ = false;
-    if (stacks_.size() < most_remembered_stacks)
-        return false;
-    older_stacks_ = std::exchange(stacks_, {});
-    return true;
+    return meanings_.age();
 }
 
 } // namespace khist

@@ -3,8 +3,8 @@
 
 #include <unordered_map>
 
-#include "bpf/config.h"
-#include "plan/plan.hpp"
+#include "bpf/store.h"
+#include "collect/step/key_names.hpp"
 #include "symbols/stacks.hpp"
 
 namespace khist {
@@ -13,27 +13,29 @@ class LiveNames {
 public:
     explicit LiveNames(const Plan& plan);
 
-    /// See NameNumber.
-    std::optional<std::string> name(Field::Display display, uint64_t number);
+    /// It refers to this object.
+    Namer namer();
 
     /// When one of these is readable, call follow_processes().
     [[nodiscard]] std::vector<int> descriptors() const;
     void follow_processes();
-    /// Names a stack at once, while its process and its files are likely to be there.
-    void add_stack(const khist_stack_notice& stack, size_t frames);
-    /// Call it after each drain. True if the kernel must now send each stack again, because the
-    /// names that it has sent so far will be forgotten.
+    /// A stack is named at once, while its process and its files are likely to be there.
+    void add_meaning(const khist_notice& notice, std::string_view bytes);
+    /// Call it after each drain. True if the kernel must now send each meaning again, because those
+    /// that it has sent so far will be forgotten.
     bool age();
 
 private:
     using Names = std::unordered_map<uint64_t, std::string>;
 
+    std::optional<std::string> name(Field::Display display, uint64_t number);
     const KernelSymbols& kernel_symbols();
     std::optional<std::string> cgroup(uint64_t id);
 
     std::optional<KernelSymbols> kernel_symbols_;
     std::unique_ptr<UserSymbols> user_symbols_;
-    Names stacks_, older_stacks_, cgroups_, users_;
+    Meanings meanings_;
+    Names cgroups_, users_;
     bool cgroups_are_fresh_ = false;
 };
 

@@ -7,264 +7,313 @@
 
 #include "collect/bpf/architecture.hpp"
 #include "collect/bpf/raw_table.hpp"
-#include "event/syscalls.hpp"
+#include "collect/bpf/record_fields.hpp"
+#include "collect/live_clock.hpp"
+#include "plan/expression.hpp"
+#include "plan/pointers.hpp"
 #include "sys/error.hpp"
-#include "sys/text.hpp"
 
 namespace khist {
 namespace {
 
 using Origin = Operand::Origin;
+using Storage = Field::Storage;
 
-khist_fetch fetch_from(khist_source source, uint32_t at = 0) {
-    return {.source = static_cast<__u8>(source), .at = at};
+Operand context_word(uint32_t number) {
+    return hook_operand(KHIST_FROM_CONTEXT, number);
 }
 
-khist_fetch copy_of_context(uint32_t offset, uint32_t size) {
-    return {.source = KHIST_FROM_RECORD, .last = KHIST_LAST_COPY, .size = size, .offset = offset};
+/// In what resolve() returns, `is_pointer` on a hook marks one whose type the verifier knows.
+bool is_typed_pointer(const Operand& operand) {
+    return operand.origin == Origin::hook && operand.is_pointer;
 }
 
-khist_fetch and_then(khist_fetch fetch, khist_then then) {
-    fetch.then = static_cast<__u8>(then);
-    return fetch;
+Operand typed_pointer(Operand hook) {
+    hook.is_pointer = true;
+    return hook;
 }
 
-khist_fetch record_field(const Operand& operand) {
-    const Field& field = operand.field;
-    if (field.storage == Field::Storage::data_loc || field.storage == Field::Storage::rel_loc) {
-        khist_fetch fetch = fetch_from(
-            field.storage == Field::Storage::data_loc ? KHIST_FROM_DATA_LOC : KHIST_FROM_REL_LOC,
-            field.offset);
-        fetch.offset = operand.element.value_or(0) * field.size;
-        return fetch;
-    }
-    if (field.storage != Field::Storage::record)
-        fail(fmt::format("its record has no {}", field.name));
-    const bool loadable = field.kind == Field::Kind::integer &&
-                          (field.size == 4 || field.size == 8) && field.offset % field.size == 0 &&
-                          field.offset < KHIST_CONTEXT_WORDS * field.size;
-    if (loadable)
-        return fetch_from(field.size == 8 ? KHIST_FROM_CONTEXT : KHIST_FROM_CONTEXT32,
-                          field.offset / field.size);
-    return copy_of_context(field.offset,
-                           field.size == 0 ? uint32_t{KHIST_MAX_TEXT_BYTES} : field.size);
+Operand as_number(Operand operand) {
+    return is_typed_pointer(operand) ? derived_operand(KHIST_TO_NUMBER, std::move(operand)) : operand;
 }
 
-bool has_shape(const Prototype& prototype, std::string_view shape) {
-    std::string found;
-    for (const Parameter& parameter : prototype.parameters)
-        found += parameter.pointee ? 'p' : parameter.type ? 'i' : '?';
-    return found.starts_with(shape);
+Operand usdt_argument(const ArgumentPlace& place) {
+    Operand sum = constant_operand(place.in_memory ? 0 : place.displacement);
+    if (place.base)
+        sum = context_word(*place.base);
+    if (place.shift != 0)
+        sum = computed(Operation::shift_right, sum, constant_operand(place.shift));
+    if (place.index)
+        sum = computed(Operation::add, sum,
+                       computed(Operation::multiply, context_word(*place.index),
+                                constant_operand(place.scale)));
+    if (!place.in_memory)
+        return converted(sum, place.type);
+    return integer_at(computed(Operation::add, sum, constant_operand(place.displacement)), 0,
+                      place.type, {.is_user = true, .is_checked = true});
 }
 
 } // namespace
 
-khist_fetch fetch_member(khist_fetch root, const MemberPath& path, bool copy) {
-    root.hops = static_cast<__u32>(path.offsets.size() - 1);
-    std::copy_n(path.offsets.begin(), root.hops, root.hop_offsets);
-    root.offset = path.offsets.back();
-    root.size = path.size;
-    // Text is loaded a word at a time.
-    root.last = static_cast<__u8>(
-        copy ? KHIST_LAST_COPY : KHIST_LAST_LOAD8 + std::countr_zero(std::min(path.size, 8U)));
-    return root;
-}
+Locator::Locator(const Probe& probe, const Placement& placement, RunningKernel& kernel)
+    : probe_(probe), event_(probe.event), placement_(placement), hook_(placement.target.hook),
+      kernel_(kernel) {}
 
-Locator::Locator(const Probe& probe, Hook hook, const Site* site, const Identity& identity,
-                 LazyTypes& types)
-    : probe_(probe), event_(probe.event), hook_(hook), site_(site), identity_(identity),
-      types_(types) {
-    if (is_typed(hook))
-        find_target();
-}
-
-void Locator::find_target() {
-    const bool entry = event_.kind == Event::Kind::syscall_entry;
-    std::string name;
-    if (event_.is_syscall()) {
-        if (event_.sites.empty())
-            fail("khist does not know this syscall's number");
-        name = hook_ == Hook::fentry
-                   ? std::string(architecture.syscall_prefix) + kernel_name_of_syscall(site_->name)
-               : entry ? "sys_enter"
-                       : "sys_exit";
-    } else if (hook_ == Hook::fentry) {
-        name = site_->name;
-    } else {
-        for (const RawEvent& candidate : raw_events())
-            raw_ = is_one_of(event_.name, candidate.names) ? &candidate : raw_;
-        if (raw_ == nullptr)
-            fail(fmt::format("only the record has the fields of {}", event_.name));
-        name = event_.name.substr(event_.name.find(':') + 1);
-    }
-    const auto id = hook_ == Hook::raw ? types_->tracepoint(name) : types_->function(name);
-    if (!id)
-        fail("the kernel's type information lacks " + name);
-    target_ = *id;
-    prototype_ = types_->prototype(*id);
-    if (raw_ != nullptr && !has_shape(prototype_, raw_->shape))
-        fail(fmt::format("{} has other arguments in this kernel", event_.name));
-}
-
-/// The verifier allows no arithmetic on pointers, so one that is wanted as a number is copied.
-khist_fetch Locator::argument(uint32_t number, std::string_view path) const {
-    const bool is_result = number == prototype_.parameters.size();
-    const Parameter& parameter = is_result ? prototype_.result : prototype_.parameters.at(number);
-    const khist_fetch word = fetch_from(KHIST_FROM_CONTEXT, number);
-    if (path.empty())
-        return parameter.pointee ? copy_of_context(number * 8, 8) : word;
-    const auto member = parameter.pointee ? types_->follow(*parameter.pointee, path) : std::nullopt;
-    if (!member)
-        fail(fmt::format("this kernel has no ({}){}", parameter.type_name, path));
-    return fetch_member(word, *member);
-}
-
-khist_fetch Locator::saved_register(std::string_view name) const {
+Operand Locator::argument(uint32_t number) const {
+    const auto& parameters = placement_.parameters;
     if (is_typed(hook_))
-        return argument(0, name);
-    return fetch_member(fetch_from(KHIST_FROM_REGISTERS), types_->require("pt_regs", name));
+        return number < parameters.size() && parameters[number].type.kind != CType::Kind::pointer
+                   ? context_word(number)
+                   : typed_pointer(context_word(number));
+    number += hook_ == Hook::iterator ? 1 : 0; // The probe's own data comes first.
+    if (number >= architecture.arguments.size())
+        fail("an argument that is needed is in no register");
+    return context_word(architecture.arguments.at(number));
 }
 
-khist_fetch Locator::syscall_number() const {
-    if (hook_ == Hook::raw && event_.kind == Event::Kind::syscall_entry)
-        return argument(1);
+Operand Locator::result() const {
+    return hook_ == Hook::fentry ? argument(static_cast<uint32_t>(placement_.parameters.size()))
+                                 : context_word(architecture.result);
+}
+
+std::optional<Operand> Locator::named_argument(std::string_view name) const {
+    if (name == "curtask")
+        return kernel_.as_pointer_to("task_struct", {.origin = Origin::task, .of_current = true});
+    for (uint32_t number = 0; number < placement_.parameters.size(); ++number) {
+        const Parameter& parameter = placement_.parameters[number];
+        if (parameter.name == name && parameter.type.as_integer())
+            return with_c_type(
+                {.field = {.name = parameter.name, .storage = Storage::argument, .offset = number}},
+                parameter.type);
+    }
+    return std::nullopt;
+}
+
+std::optional<Operand> Locator::formula(std::string_view text) const {
+    try {
+        return parse_operand(
+            text, {.find = [this](std::string_view name) { return named_argument(name); },
+                   .type = [this](const std::string& name) { return kernel_.types().find(name); },
+                   .checks_memory = false});
+    } catch (const Error&) {
+        return std::nullopt;
+    }
+}
+
+std::optional<Operand> Locator::from_arguments(const Field& field) const {
+    if (field.storage == Storage::formula) {
+        auto number = formula(field.formula);
+        return number && field.kind == Field::Kind::text ? derived_operand(KHIST_TO_RWBS, *number)
+                                                         : number;
+    }
+    const RawEvent* row = find_raw_event(event_.name);
+    if (row == nullptr || !has_signature(*row, placement_.parameters))
+        return std::nullopt;
+    std::optional<Operand> found;
+    if (std::count(row->copied.begin(), row->copied.end(), field.name) != 0)
+        found = formula(field.name);
+    for (const RawField& candidate : row->fields)
+        if (!found && candidate.name == field.name)
+            found = formula(candidate.formula);
+    // The record has an IPv4 address as bytes in network order, which is how the kernel has it.
+    if (found && field.kind == Field::Kind::array && found->origin == Origin::computed &&
+        found->operation == Operation::swap_bytes && found->type.bytes == field.size)
+        return found->inputs.front();
+    return found && found->field.kind == field.kind ? found : std::nullopt;
+}
+
+Operand Locator::saved_register(std::string_view name) const {
+    // Both a syscall's function and the raw tracepoints get the registers first.
+    const bool has_them = is_typed(hook_) && !placement_.is_at_seccomp;
+    return kernel_.member("pt_regs", has_them ? context_word(0) : hook_operand(KHIST_FROM_REGISTERS),
+                          name);
+}
+
+Operand Locator::syscall_number() const {
+    // In the shared record, the number follows the common fields.
+    if (hook_ == Hook::raw_syscalls || (hook_ == Hook::raw && !event_.is_exit()))
+        return context_word(1);
     return saved_register(architecture.syscall_number);
 }
 
-khist_fetch Locator::function_number() const {
-    if (site_ != nullptr)
-        return fetch_from(KHIST_FROM_CONSTANT, site_->func);
-    if (event_.is_syscall())
-        return syscall_number();
-    return fetch_from(hook_ == Hook::usdt ? KHIST_FROM_USDT_COOKIE : KHIST_FROM_COOKIE);
+Operand Locator::function_number() const {
+    const auto& sites = placement_.sites;
+    const auto differs = [&](const Site& site) { return site.func != sites.front().func; };
+    if (!sites.empty() && std::none_of(sites.begin(), sites.end(), differs))
+        return constant_operand(sites.front().func);
+    return event_.is_syscall() && !is_on_function(hook_) ? syscall_number()
+           : placement_.is_at_seccomp                    ? syscall_number()
+                                                         : hook_operand(KHIST_FROM_COOKIE);
 }
 
-khist_fetch Locator::syscall_field(const Operand& operand) const {
+Operand Locator::syscall_field(const Operand& operand) const {
     const Field& field = operand.field;
-    if (field.storage == Field::Storage::argument)
+    if (field.storage == Storage::argument)
         return saved_register(architecture.syscall_arguments.at(field.offset));
-    if (field.storage == Field::Storage::supplied) // errno
-        return and_then(syscall_field({.field = *event_.field("ret")}), KHIST_THEN_ERRNO);
-    if (hook_ == Hook::classic)
-        return record_field(operand);
-    if (field.name == "__syscall_nr")
-        return syscall_number();
-    if (field.storage != Field::Storage::record)
-        fail(fmt::format("only the record has {}", field.name));
-    if (event_.kind == Event::Kind::syscall_exit)
-        return argument(1);
-    // The arguments follow the number.
-    const auto position = event_.field(field.name) - event_.field("__syscall_nr") - 1;
-    return saved_register(architecture.syscall_arguments.at(static_cast<size_t>(position)));
+    if (field.storage == Storage::error)
+        return computed(Operation::error_number, field_operand(*event_.field("ret")));
+    // All records have the result in one place, and the arguments from that place on.
+    constexpr uint32_t first_word = 2;
+    const bool is_number = field.offset / 8 < first_word;
+    const bool has_record = hook_ == Hook::classic || (hook_ == Hook::raw_syscalls && !is_number);
+    if (field.storage != Storage::record || (!operand.is_integer() && !has_record))
+        fail(fmt::format("khist cannot read {} on this hook", field.name));
+    if (has_record)
+        return integer_in_record(operand);
+    if (is_number)
+        return converted(syscall_number(), {4, true});
+    if (!event_.is_exit())
+        return saved_register(architecture.syscall_arguments.at(field.offset / 8 - first_word));
+    return placement_.is_at_seccomp ? saved_register(architecture.syscall_result)
+           : hook_ == Hook::raw     ? context_word(1)
+                                    : result();
 }
 
-khist_fetch Locator::function_field(const Field& field) const {
-    const bool is_argument = field.storage == Field::Storage::argument;
+Operand Locator::call_field(const Field& field) const {
     if (hook_ == Hook::usdt)
-        return fetch_from(KHIST_FROM_USDT_ARGUMENT, field.offset);
-    if (field.name == "frame" && !is_argument)
-        return hook_ == Hook::fentry
-                   ? khist_fetch{} // It never misses a return.
-                   : and_then(fetch_from(KHIST_FROM_CONTEXT, architecture.stack_pointer),
-                              KHIST_THEN_FRAME);
-    if (hook_ != Hook::fentry)
-        return fetch_from(KHIST_FROM_CONTEXT, is_argument ? architecture.arguments.at(field.offset)
-                                                          : architecture.result);
-    const auto& parameters = prototype_.parameters;
+        return usdt_argument(placement_.sites.front().arguments.at(field.offset).value_or(ArgumentPlace{}));
+    // The upper half of the cookie is how far the return has moved the stack pointer.
+    if (field.storage == Storage::frame)
+        return computed(Operation::subtract, context_word(architecture.stack_pointer),
+                        computed(Operation::shift_right, hook_operand(KHIST_FROM_COOKIE),
+                                 constant_operand(32)));
+    const auto& parameters = placement_.parameters;
     if (std::any_of(parameters.begin(), parameters.end(),
-                    [](const Parameter& p) { return p.size > 8; }))
-        fail(fmt::format("{} takes a large struct by value", site_->name));
-    return argument(is_argument ? field.offset : static_cast<uint32_t>(parameters.size()));
+                    [](const Parameter& parameter) { return parameter.type.size > 8; }))
+        fail(fmt::format("{} takes a large struct by value", placement_.target.name));
+    return field.storage == Storage::argument ? argument(field.offset) : result();
 }
 
-/// What follows "NAME=" in the table.
-std::string Locator::raw_path(const std::string& name, bool supplied) const {
-    for (const std::string& entry : split(supplied ? raw_->supplied : raw_->fields, " "))
-        if (entry.starts_with(name + '='))
-            return entry.substr(name.size() + 1);
-    fail(fmt::format("only the record has {}", name));
-}
-
-khist_fetch Locator::raw_field(const Operand& operand) const {
+Operand Locator::field(const Operand& operand) const {
     const Field& field = operand.field;
-    if (operand.element)
-        fail(fmt::format("only the record has the elements of {}", field.name));
-    const auto parts = split(raw_path(field.name, field.storage == Field::Storage::supplied), "/");
-    const khist_fetch fetch =
-        argument(static_cast<uint32_t>(parts[0][0] - '0'), parts[0].substr(1));
-    if (parts.size() > 1)
-        return and_then(fetch, KHIST_THEN_SECTORS);
-    return field.name == "rwbs" ? and_then(fetch, KHIST_THEN_RWBS) : fetch;
-}
-
-khist_fetch Locator::field(const Operand& operand) const {
-    if (operand.field.storage == Field::Storage::supplied && operand.field.name == "func")
+    if (field.storage == Storage::function)
         return function_number();
-    switch (event_.kind) {
-    case Event::Kind::tracepoint:
-        return hook_ == Hook::raw ? raw_field(operand) : record_field(operand);
-    case Event::Kind::syscall_entry:
-    case Event::Kind::syscall_exit:
+    if (event_.is_syscall())
         return syscall_field(operand);
-    default:
-        return function_field(operand.field);
-    }
+    if (event_.kind != Event::Kind::tracepoint || field.storage == Storage::argument)
+        return call_field(field);
+    if (hook_ == Hook::classic)
+        return integer_in_record(operand);
+    const auto found = operand.element ? std::nullopt : from_arguments(field);
+    if (!found)
+        fail(fmt::format("only the record has {}", field.name));
+    return *found;
 }
 
-khist_fetch Locator::task_member(const Operand& operand, std::string_view path,
-                                 khist_then then) const {
-    khist_fetch task = fetch_from(KHIST_FROM_TASK);
-    if (probe_.about && !operand.of_current) {
-        const char number = raw_path(probe_.about->tid_field, false)[0];
-        task = fetch_from(KHIST_FROM_CONTEXT, static_cast<uint32_t>(number - '0'));
-    }
-    return and_then(
-        fetch_member(task, types_->require("task_struct", path), then == KHIST_THEN_PID_NUMBER),
-        then);
+Operand Locator::subject(const Operand& operand) const {
+    if (!probe_.about || operand.of_current)
+        return hook_operand(KHIST_FROM_TASK);
+    auto task = named_argument(probe_.about->argument);
+    if (!task)
+        fail(fmt::format("{} has other arguments in this kernel", event_.name));
+    return *task;
 }
 
-khist_fetch Locator::pid(const Operand& operand, bool of_process) const {
-    if (identity_.level == 0 || operand.untranslated)
-        return task_member(operand, of_process ? "tgid" : "pid");
-    return task_member(operand, of_process ? "group_leader->thread_pid" : "thread_pid",
-                       KHIST_THEN_PID_NUMBER);
-}
-
-khist_fetch Locator::locate(const Operand& operand) const {
+Operand Locator::task_fact(const Operand& operand) const {
+    const auto member = [&](std::string_view path) {
+        return kernel_.member("task_struct", subject(operand), path);
+    };
+    const auto is_new = [&](std::string_view path) {
+        return computed(Operation::less, constant_operand(monotonic_now().count()), member(path));
+    };
+    const bool translates = kernel_.identity().level != 0 && !operand.untranslated;
     switch (operand.origin) {
-    case Origin::field:
-        return field(operand);
-    case Origin::cpu:
-        return fetch_from(KHIST_FROM_CPU);
     case Origin::thread:
-        return task_member(operand, "pid", KHIST_THEN_THREAD);
+        return derived_operand(KHIST_TO_THREAD, member("pid"));
     case Origin::birth:
-        return task_member(operand, "start_time");
+        return member("start_time");
     case Origin::pid:
+        return translates ? derived_operand(KHIST_TO_PID, member("group_leader->thread_pid"))
+                          : member("tgid");
     case Origin::tid:
-        return pid(operand, operand.origin == Origin::pid);
+        return translates ? derived_operand(KHIST_TO_PID, member("thread_pid")) : member("pid");
     case Origin::comm:
-        return task_member(operand, "comm");
+        return member("comm");
     case Origin::uid:
-        return task_member(operand, "real_cred->uid.val");
+        return member("real_cred->uid.val");
     case Origin::cgroup:
-        return task_member(operand, "cgroups->dfl_cgrp->kn->id");
-    case Origin::kernel_stack:
-        return fetch_from(KHIST_FROM_KERNEL_STACK);
-    case Origin::user_stack:
-        return fetch_from(KHIST_FROM_USER_STACK);
-    case Origin::in_interrupt:
-        return fetch_from(KHIST_FROM_INTERRUPT);
+        return member("cgroups->dfl_cgrp->kn->id");
     case Origin::in_cgroup:
-        return task_member(operand, "cgroups->dfl_cgrp", KHIST_THEN_IN_CGROUP);
+        return derived_operand(KHIST_TO_IN_CGROUP, resolve(member("cgroups->dfl_cgrp")));
     case Origin::in_command:
-        return task_member(operand, "tgid", KHIST_THEN_IN_COMMAND);
+        return derived_operand(KHIST_TO_IN_COMMAND, member("tgid"));
     case Origin::process_is_new:
-        return task_member(operand, "group_leader->start_time", KHIST_THEN_IS_NEW);
+        return is_new("group_leader->start_time");
     case Origin::thread_is_new:
-        break;
+        return is_new("start_time");
+    default:
+        return probe_.about && !operand.of_current ? subject(operand) : typed_pointer(subject(operand));
     }
-    return task_member(operand, "start_time", KHIST_THEN_IS_NEW);
+}
+
+Operand Locator::load(const Operand& memory) const {
+    const Operand base = resolve(memory.inputs.front());
+    const uint32_t size = memory.field.size;
+    const bool is_direct = memory.memory.follows_types && is_typed_pointer(base);
+    const unsigned kind = is_direct ? KHIST_LOAD8 + static_cast<unsigned>(std::countr_zero(size))
+                          : memory.memory.is_user ? unsigned{KHIST_COPY_USER}
+                                                  : unsigned{KHIST_COPY_KERNEL};
+    Operand loaded = derived_operand(kind, is_direct ? base : as_number(base), {size, false});
+    loaded.hook.at = size;
+    loaded.number = memory.number;
+    loaded.memory.is_checked = memory.memory.is_checked;
+    loaded.is_pointer = is_direct && memory.is_pointer;
+    return loaded;
+}
+
+Operand Locator::resolve(const Operand& operand) const {
+    Operand simpler;
+    switch (operand.origin) {
+    case Origin::constant:
+    case Origin::computed:
+    case Origin::hook:
+        return operand;
+    case Origin::memory:
+        return load(operand);
+    case Origin::cpu:
+        return hook_operand(KHIST_FROM_CPU, 0, {2, false});
+    case Origin::in_interrupt:
+        return hook_operand(KHIST_FROM_INTERRUPT);
+    case Origin::field:
+        simpler = field(operand);
+        break;
+    default:
+        simpler = task_fact(operand);
+    }
+    const Operand resolved = resolve(simpler);
+    return simpler.origin == Origin::hook || simpler.type.bytes == 8 ? resolved
+                                                                    : converted(resolved, simpler.type);
+}
+
+Located Locator::bytes_in_memory(const Operand& memory) const {
+    const Operand base = resolve(memory.inputs.front());
+    const Operand::Memory& how = memory.memory;
+    const uint32_t capacity = text_capacity(memory.field);
+    // A checked pointer may be null, which only a helper can report.
+    const bool is_direct = how.follows_types && is_typed_pointer(base) && capacity % 8 == 0 &&
+                           !how.is_string && !how.is_checked;
+    const khist_access access = is_direct       ? KHIST_IN_MEMBER
+                                : how.is_string ? (how.is_user ? KHIST_IN_USER_STRING : KHIST_IN_KERNEL_STRING)
+                                : how.is_user   ? KHIST_IN_USER
+                                                : KHIST_IN_KERNEL;
+    return {computed(Operation::add, is_direct ? base : as_number(base),
+                     constant_operand(memory.number)),
+            access, capacity};
+}
+
+Located Locator::locate(const Operand& operand) const {
+    if (operand.is_integer())
+        return {as_number(resolve(operand))};
+    if (operand.origin == Origin::memory)
+        return bytes_in_memory(operand);
+    // A syscall's own record has text only for perf's counters, and not for a program.
+    const bool in_record = operand.origin == Origin::field && hook_ == Hook::classic &&
+                           (!event_.is_syscall() || operand.field.storage == Storage::record);
+    if (in_record)
+        return bytes_in_record(operand.field);
+    const Operand simpler = operand.origin == Origin::field ? field(operand) : task_fact(operand);
+    return simpler.is_integer() ? Located{simpler, KHIST_IN_VALUE, operand.field.size}
+                                : locate(simpler);
 }
 
 } // namespace khist

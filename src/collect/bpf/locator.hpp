@@ -1,70 +1,56 @@
 // Where a program on a given hook finds each operand.
 #pragma once
 
-#include <sys/types.h>
-
-#include "bpf/config.h"
-#include "collect/bpf/hook.hpp"
-#include "event/kernel_types.hpp"
+#include "collect/bpf/kernel.hpp"
+#include "collect/step/ops.hpp"
+#include "plan/plan.hpp"
 
 namespace khist {
 
-/// The kernel's types, read when first needed: that takes time, and not every kernel has them.
-class LazyTypes {
-public:
-    const KernelTypes* operator->() { return types_ ? &*types_ : &types_.emplace(); }
-    void release() { types_.reset(); }
-
-private:
-    std::optional<KernelTypes> types_;
+/// One program's part in a probe.
+struct Placement {
+    Target target;
+    std::vector<Site> sites;           ///< The event's, that the program serves.
+    std::vector<Parameter> parameters; ///< Of the tracepoint or function, where the hook gets them.
+    bool is_at_seccomp = false;        ///< It stands for the exits of the calls that seccomp denies.
+    bool stands_in = false;            ///< See KHIST_ONLY_PASSED_OVER.
 };
-
-/// What a pid namespace hides from khist. In the first namespace, only `tgid` is set.
-struct Identity {
-    uint32_t tgid = 0;  ///< As the kernel numbers it.
-    uint32_t level = 0; ///< Of khist's pid namespace.
-    uint32_t inode = 0;
-};
-
-/// Follows `path` from what `root` reads. Without `copy`, the verifier must know root's type.
-khist_fetch fetch_member(khist_fetch root, const MemberPath& path, bool copy = false);
 
 /// Every method fails, with the reason, if the hook cannot serve the probe.
 class Locator {
 public:
-    /// `site` is the only one that the program is for, if there is such.
-    Locator(const Probe& probe, Hook hook, const Site* site, const Identity& identity,
-            LazyTypes& types);
+    Locator(const Probe& probe, const Placement& placement, RunningKernel& kernel);
 
-    /// For a typed hook, the type id to attach to.
-    [[nodiscard]] uint32_t target() const { return target_; }
-    [[nodiscard]] khist_fetch locate(const Operand& operand) const;
+    /// See Locate.
+    [[nodiscard]] Located locate(const Operand& operand) const;
     /// The number of the syscall that the event belongs to.
-    [[nodiscard]] khist_fetch syscall_number() const;
+    [[nodiscard]] Operand syscall_number() const;
+    /// What the function returned.
+    [[nodiscard]] Operand result() const;
+    /// A field of a tracepoint, as it follows from the arguments. Nothing if it does not.
+    [[nodiscard]] std::optional<Operand> from_arguments(const Field& field) const;
 
 private:
-    [[nodiscard]] khist_fetch argument(uint32_t number, std::string_view path = {}) const;
-    [[nodiscard]] khist_fetch saved_register(std::string_view name) const;
-    [[nodiscard]] khist_fetch function_number() const;
-    [[nodiscard]] khist_fetch syscall_field(const Operand& operand) const;
-    [[nodiscard]] khist_fetch function_field(const Field& field) const;
-    [[nodiscard]] std::string raw_path(const std::string& name, bool supplied) const;
-    [[nodiscard]] khist_fetch raw_field(const Operand& operand) const;
-    [[nodiscard]] khist_fetch field(const Operand& operand) const;
-    [[nodiscard]] khist_fetch task_member(const Operand& operand, std::string_view path,
-                                          khist_then then = KHIST_THEN_NOTHING) const;
-    [[nodiscard]] khist_fetch pid(const Operand& operand, bool of_process) const;
-    void find_target();
+    /// The operand in simpler terms, which may be a pointer that the verifier knows the type of.
+    [[nodiscard]] Operand resolve(const Operand& operand) const;
+    [[nodiscard]] Operand argument(uint32_t number) const;
+    [[nodiscard]] std::optional<Operand> named_argument(std::string_view name) const;
+    [[nodiscard]] std::optional<Operand> formula(std::string_view text) const;
+    [[nodiscard]] Operand saved_register(std::string_view name) const;
+    [[nodiscard]] Operand function_number() const;
+    [[nodiscard]] Operand syscall_field(const Operand& operand) const;
+    [[nodiscard]] Operand call_field(const Field& field) const;
+    [[nodiscard]] Operand field(const Operand& operand) const;
+    [[nodiscard]] Operand subject(const Operand& operand) const;
+    [[nodiscard]] Operand task_fact(const Operand& operand) const;
+    [[nodiscard]] Operand load(const Operand& memory) const;
+    [[nodiscard]] Located bytes_in_memory(const Operand& memory) const;
 
     const Probe& probe_;
     const Event& event_;
+    const Placement& placement_;
     Hook hook_;
-    const Site* site_;
-    const Identity& identity_;
-    LazyTypes& types_;
-    uint32_t target_ = 0;
-    Prototype prototype_;
-    const struct RawEvent* raw_ = nullptr;
+    RunningKernel& kernel_;
 };
 
 } // namespace khist

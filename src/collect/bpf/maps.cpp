@@ -4,10 +4,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <bit>
 #include <climits>
 #include <cstring>
 
-#include "bpf/config.h"
 #include "sys/error.hpp"
 #include "sys/machine.hpp"
 
@@ -17,10 +18,44 @@ namespace {
 constexpr std::array<const char*, KHIST_TABLES> table_names{
     "khist_lanes", "khist_control", "khist_cells", "khist_hints", "khist_starts"};
 
-/// See khist_sole_entry().
-bool is_sole_entry(size_t table) {
-    return table == KHIST_LANES || table == KHIST_CONTROL;
-}
+/// What it takes to tell user space the meanings of the hashes in keys.
+struct MeaningShapes {
+    TableShape scratch{sizeof(khist_scratch), 1};
+    TableShape seen{KHIST_SEEN_TRIES * sizeof(__u64), 1};
+    size_t ring = static_cast<size_t>(getpagesize());
+
+    explicit MeaningShapes(const Plan& plan) {
+        const auto is_long = [](const Operand& operand) {
+            return !operand.is_integer() && text_capacity(operand.field) > KHIST_SHORT_TEXT_BYTES;
+        };
+        // Every key that has room can send its stacks whole, and texts as long as paths usually are.
+        constexpr size_t usual_text = 360;
+        size_t bytes_for_key = 0;
+        for (const KeyPart& part : plan.keys)
+            if (part.is_hashed())
+                bytes_for_key += BPF_RINGBUF_HDR_SZ + sizeof(khist_notice) +
+                                 (is_stack(part.operand) ? (KHIST_MAX_FRAMES + 1) * 8 : usual_text);
+        constexpr size_t smallest_ring = 4 << 20;
+        constexpr size_t largest_ring = 1 << 30;
+        if (bytes_for_key != 0) {
+            ring = std::bit_ceil(std::clamp(bytes_for_key * plan.max_keys, smallest_ring, largest_ring));
+            seen.entries = std::bit_ceil(std::max<size_t>(plan.max_keys, 1 << 15));
+        }
+        for (const Probe& probe : plan.probes) {
+            if (bytes_for_key == 0 && !probe.reads(is_long) &&
+                std::all_of(probe.match.begin(), probe.match.end(), std::mem_fn(&Operand::is_integer)))
+                continue;
+            // Any number of tasks can be preempted inside the program of a user probe.
+            const size_t least = probe.event.is_in_kernel() ? 64 : 1024;
+            scratch.entries = std::max({scratch.entries, least,
+                                        std::bit_ceil(size_t{cpu_numbers("possible").back() + 1} * 2)});
+        }
+    }
+
+    [[nodiscard]] size_t bytes() const {
+        return scratch.entry_size * scratch.entries + seen.entry_size * seen.entries + ring;
+    }
+};
 
 Descriptor create_map(bpf_map_type type, const std::string& name, TableShape shape, __u32 flags) {
     const bpf_map_create_opts options{.sz = sizeof options, .map_flags = flags};
@@ -39,9 +74,12 @@ Descriptor create_map(bpf_map_type type, const std::string& name, TableShape sha
 
 } // namespace
 
-size_t largest_map_entry() {
+khist_sizes size_live_tables(const Plan& plan) {
+    // All the lanes are one entry of their map.
     constexpr size_t kmalloc_max_size = 4 << 20;
-    return kernel_is_at_least(6, 1) ? INT_MAX : kmalloc_max_size;
+    return size_tables(plan, {.cpus = cpu_numbers("possible").back() + 1,
+                              .largest_entry = kernel_is_at_least(6, 1) ? INT_MAX : kmalloc_max_size,
+                              .other_bytes = MeaningShapes(plan).bytes()});
 }
 
 void SharedMaps::Unmap::operator()(void* memory) const {
@@ -49,28 +87,28 @@ void SharedMaps::Unmap::operator()(void* memory) const {
 }
 
 SharedMaps::SharedMaps(const Plan& plan, const khist_sizes& sizes) {
-    for (size_t table = 0; table < KHIST_TABLES; ++table) {
-        TableShape shape = shape_of(static_cast<khist_table>(table), sizes);
-        if (is_sole_entry(table))
-            shape = {shape.entry_size * shape.entries, 1};
-        add_array(table_names.at(table), shape, true);
-    }
-    const bool stacks = has_stack(plan.keys);
-    const size_t scratches = (size_t{sizes.lane_mask} + 1) * KHIST_SCRATCHES_PER_LANE;
-    add_array("khist_family", {8, plan.scope.command ? size_t{KHIST_MAX_PIDS} / 64 : 1}, false);
-    add_array("khist_scratch", {sizeof(khist_scratch), stacks ? scratches : 1}, false);
-    add_array("khist_seen", {8, stacks ? size_t{KHIST_SEEN_STACKS} : 1}, stacks);
-    constexpr size_t room_for_stacks = 4 << 20;
-    const size_t ring_size = stacks ? room_for_stacks : static_cast<size_t>(getpagesize());
-    maps_["khist_notices"].descriptor =
-        create_map(BPF_MAP_TYPE_RINGBUF, "khist_notices", {0, ring_size}, 0);
+    for (size_t table = 0; table < KHIST_TABLES; ++table)
+        add_array(table_names.at(table), shape_of(static_cast<khist_table>(table), sizes),
+                  table == KHIST_LANES || table == KHIST_CONTROL ? Use::sole_entry : Use::mapped);
+    add_array("khist_observed", {sizeof(khist_observations), 1}, Use::sole_entry);
+    add_array("khist_family", {8, plan.scope.command ? size_t{KHIST_MAX_PIDS} / 64 : 1}, Use::kernel_only);
+    const MeaningShapes shapes(plan);
+    add_array("khist_scratch", shapes.scratch, Use::kernel_only);
+    add_array("khist_seen", shapes.seen, Use::mapped);
+    for (const auto& [name, size] : {std::pair("khist_meanings", shapes.ring),
+                                     std::pair("khist_alarms", static_cast<size_t>(getpagesize()))})
+        maps_[name].descriptor = create_map(BPF_MAP_TYPE_RINGBUF, name, {0, size}, 0);
 }
 
-void SharedMaps::add_array(const std::string& name, TableShape shape, bool mapped) {
+void SharedMaps::add_array(const std::string& name, TableShape shape, Use use) {
     Map& map = maps_[name];
-    map.descriptor =
-        create_map(BPF_MAP_TYPE_ARRAY, name, shape, mapped ? __u32{BPF_F_MMAPABLE} : 0);
-    if (!mapped)
+    map.entries = shape.entries;
+    map.is_sole_entry = use == Use::sole_entry;
+    if (map.is_sole_entry)
+        shape = {shape.entry_size * shape.entries, 1};
+    map.descriptor = create_map(BPF_MAP_TYPE_ARRAY, name, shape,
+                                use == Use::kernel_only ? 0 : __u32{BPF_F_MMAPABLE});
+    if (use == Use::kernel_only)
         return;
     const size_t size = shape.entry_size * shape.entries;
     void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, map.descriptor.get(), 0);
@@ -84,6 +122,14 @@ std::optional<int> SharedMaps::find(const std::string& name) const {
     return found == maps_.end() ? std::nullopt : std::optional(found->second.descriptor.get());
 }
 
+bool SharedMaps::is_sole_entry(const std::string& name) const {
+    return maps_.contains(name) && maps_.at(name).is_sole_entry;
+}
+
+khist_observations& SharedMaps::observations() const {
+    return *static_cast<khist_observations*>(maps_.at("khist_observed").memory.get());
+}
+
 Store::Tables SharedMaps::tables() const {
     Store::Tables tables{};
     for (size_t table = 0; table < KHIST_TABLES; ++table)
@@ -91,7 +137,7 @@ Store::Tables SharedMaps::tables() const {
     return tables;
 }
 
-void SharedMaps::forget_stacks() {
+void SharedMaps::forget_meanings() {
     const auto& memory = maps_.at("khist_seen").memory;
     std::memset(memory.get(), 0, memory.get_deleter().size);
 }

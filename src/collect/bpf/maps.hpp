@@ -4,13 +4,14 @@
 #include <map>
 #include <memory>
 
+#include "bpf/config.h"
 #include "collect/step/store.hpp"
 #include "sys/file.hpp"
 
 namespace khist {
 
-/// All the lanes are one entry, and this kernel takes none larger.
-size_t largest_map_entry();
+/// Sizes for this machine, which leave room for the maps below that are not the step's.
+khist_sizes size_live_tables(const Plan& plan);
 
 class SharedMaps {
 public:
@@ -19,10 +20,16 @@ public:
 
     /// The descriptor of a map that bpf/kernel/maps.h declares, if it is one of those.
     [[nodiscard]] std::optional<int> find(const std::string& name) const;
-    [[nodiscard]] int notices() const { return maps_.at("khist_notices").descriptor.get(); }
+    /// See khist_sole_entry().
+    [[nodiscard]] bool is_sole_entry(const std::string& name) const;
+    [[nodiscard]] int alarms() const { return maps_.at("khist_alarms").descriptor.get(); }
+    [[nodiscard]] int meanings() const { return maps_.at("khist_meanings").descriptor.get(); }
+    [[nodiscard]] khist_observations& observations() const;
     [[nodiscard]] Store::Tables tables() const;
-    /// Makes the kernel send each stack again.
-    void forget_stacks();
+    [[nodiscard]] __u32 scratch_mask() const { return mask_of("khist_scratch"); }
+    [[nodiscard]] __u32 seen_mask() const { return mask_of("khist_seen"); }
+    /// Makes the kernel send the meaning of each hash again.
+    void forget_meanings();
 
 private:
     struct Unmap {
@@ -32,9 +39,15 @@ private:
     struct Map {
         Descriptor descriptor;
         std::unique_ptr<void, Unmap> memory{nullptr, Unmap{0}};
+        size_t entries = 0;
+        bool is_sole_entry = false;
     };
+    enum class Use { kernel_only, mapped, sole_entry };
 
-    void add_array(const std::string& name, TableShape shape, bool mapped);
+    void add_array(const std::string& name, TableShape shape, Use use);
+    [[nodiscard]] __u32 mask_of(const std::string& name) const {
+        return static_cast<__u32>(maps_.at(name).entries - 1);
+    }
 
     std::map<std::string, Map> maps_;
 };

@@ -1,9 +1,12 @@
 #include "collect/bpf/program.hpp"
 
 #include <bpf/bpf.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <cstring>
+
+#include <fmt/format.h>
 
 #include "collect/specialise/specialise.hpp"
 #include "khist.skel.h"
@@ -47,32 +50,57 @@ Skeleton open_skeleton(const SharedMaps& maps, const khist_config& config) {
          "try another --attach, and report it with the output of KHIST_VERIFIER_LOG=1");
 }
 
-void load_skeleton(khist_bpf& skeleton) {
-    if (const int result = khist_bpf__load(&skeleton); result != 0)
-        fail_load(-result);
+bool loads_address(const bpf_insn& code, unsigned of) {
+    return code.code == (BPF_LD | BPF_DW) && code.src_reg == of;
+}
+
+/// The read-only data is the only map whose contents the program names. While an object is being
+/// loaded, not every libbpf tells the descriptors of the maps that it has made.
+int descriptor_of_constants(const std::vector<bpf_insn>& code) {
+    for (const bpf_insn& load : code)
+        if (loads_address(load, BPF_PSEUDO_MAP_VALUE))
+            return load.imm;
+    return -1;
 }
 
 /// See khist_sole_entry().
-void address_sole_entries(std::vector<bpf_insn>& code, const khist_bpf& skeleton) {
-    for (const bpf_map* map : {skeleton.maps.khist_lanes, skeleton.maps.khist_control})
+void address_sole_entries(std::vector<bpf_insn>& code, const khist_bpf& skeleton,
+                          const SharedMaps& maps) {
+    bpf_map* map = nullptr;
+    bpf_object__for_each_map(map, skeleton.obj) {
+        if (!maps.is_sole_entry(bpf_map__name(map)))
+            continue;
         for (bpf_insn& load : code)
-            if (load.code == (BPF_LD | BPF_DW) && load.src_reg == BPF_PSEUDO_MAP_FD &&
-                load.imm == bpf_map__fd(map))
+            if (loads_address(load, BPF_PSEUDO_MAP_FD) && load.imm == bpf_map__fd(map))
                 load.src_reg = BPF_PSEUDO_MAP_VALUE;
+    }
+}
+
+/// From Linux 6.13 a program with a large frame keeps it in memory of the CPU's, and not on the task's
+/// stack. A uprobe's program can be preempted, and the next task's event then overwrites that frame.
+/// The kernel spares programs with a tail call, so this adds one that is never reached.
+void keep_frame_on_task_stack(LinkedProgram& program) {
+    constexpr std::array<bpf_insn, 3> unreached{{{.code = BPF_ALU64 | BPF_MOV},
+                                                 {.code = BPF_JMP | BPF_JEQ, .off = 1},
+                                                 {.code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_tail_call}}};
+    program.code.insert(program.code.begin(), unreached.begin(), unreached.end());
+    for (bpf_func_info& function : std::span(program.functions).subspan(1))
+        function.insn_off += unreached.size();
 }
 
 /// While this lives, libbpf takes the section "any_hook" for a program of the hook's type, and
 /// calls back between linking the program and loading it.
 class Loader {
 public:
-    Loader(const ProgramSpec& spec, const Skeleton& skeleton) : spec_(spec), skeleton_(skeleton) {
+    Loader(const Target& target, const Skeleton& skeleton, const SharedMaps& maps)
+        : target_(target), skeleton_(skeleton), maps_(maps) {
         // libbpf 1.1 frees its list of handlers twice once that list has been empty.
         [[maybe_unused]] static const int kept =
             libbpf_register_prog_handler("no_hook", BPF_PROG_TYPE_UNSPEC, {}, nullptr);
         const libbpf_prog_handler_opts options{.sz = sizeof options,
                                                .cookie = reinterpret_cast<long>(this),
                                                .prog_prepare_load_fn = on_load};
-        const ProgramType type = program_type(spec);
+        const ProgramType type = program_type(target);
         handler_ = libbpf_register_prog_handler("any_hook", type.program, type.attach, &options);
         if (handler_ < 0)
             fail_system(-handler_, "cannot prepare khist's BPF program");
@@ -81,101 +109,105 @@ public:
     Loader& operator=(const Loader&) = delete;
     ~Loader() { libbpf_unregister_prog_handler(handler_); }
 
+    void load() {
+        const int result = khist_bpf__load(skeleton_.get());
+        if (failure_)
+            std::rethrow_exception(failure_);
+        if (result != 0)
+            fail_load(-result);
+    }
+
 private:
     static int on_load(bpf_program* program, bpf_prog_load_opts* options, long self) {
+        auto& loader = *reinterpret_cast<Loader*>(self); // NOLINT(performance-no-int-to-ptr)
         try {
-            return reinterpret_cast<Loader*>(self)->prepare(
-                *program, *options); // NOLINT(performance-no-int-to-ptr)
-        } catch (const std::exception&) {
-            return -ENOMEM;
+            return loader.prepare(*program, *options);
+        } catch (...) {
+            loader.failure_ = std::current_exception();
+            return -ECANCELED;
         }
     }
 
     int prepare(bpf_program& program, bpf_prog_load_opts& options) {
         options.attach_prog_fd = 0;
-        options.attach_btf_id = spec_.target;
+        options.attach_btf_id = is_typed(target_.hook) ? static_cast<__u32>(target_.id) : 0;
         if (options.func_info_cnt == 0) // A kernel this old will refuse the program anyway.
             return 0;
         const bpf_insn* code = bpf_program__insns(&program);
         const auto* functions = static_cast<const bpf_func_info*>(options.func_info);
-        const bpf_map* constants = skeleton_->maps.rodata;
-        program_ = specialise({{code, code + bpf_program__insn_cnt(&program)},
-                               {functions, functions + options.func_info_cnt}},
-                              {bpf_map__fd(constants),
-                               {reinterpret_cast<const std::byte*>(skeleton_->rodata),
-                                bpf_map__value_size(constants)}});
-        address_sole_entries(program_.code, *skeleton_);
+        program_ = {{code, code + bpf_program__insn_cnt(&program)},
+                    {functions, functions + options.func_info_cnt}};
+        program_ = specialise(program_, {descriptor_of_constants(program_.code),
+                                         {reinterpret_cast<const std::byte*>(skeleton_->rodata),
+                                          bpf_map__value_size(skeleton_->maps.rodata)}});
+        address_sole_entries(program_.code, *skeleton_, maps_);
+        if (target_.hook == Hook::uprobe || target_.hook == Hook::usdt)
+            keep_frame_on_task_stack(program_);
         options.func_info = program_.functions.data();
         options.func_info_cnt = static_cast<__u32>(program_.functions.size());
         options.line_info_cnt = 0;
         return bpf_program__set_insns(&program, program_.code.data(), program_.code.size());
     }
 
-    const ProgramSpec& spec_;
+    const Target& target_;
     const Skeleton& skeleton_;
+    const SharedMaps& maps_;
     int handler_ = -1;
     LinkedProgram program_;
+    std::exception_ptr failure_;
 };
 
 } // namespace
 
-Program::Program(const ProgramSpec& spec, const SharedMaps& maps, const Scope& scope,
-                 bool follows_command)
+Program::Program(const ProgramSpec& spec, const SharedMaps& maps)
     : skeleton_(nullptr, khist_bpf__destroy) {
-    Loader loader(spec, skeleton_);
+    const Target& target = spec.target;
+    // Many kernels refuse this hook, and an empty program finds that out sooner.
+    if (target.hook == Hook::fentry && !load_empty_program(program_type(target), target.id))
+        fail(errno == EPERM ? "the kernel does not permit it"
+                            : "the kernel cannot hook this function so");
+    Loader loader(target, skeleton_, maps);
     skeleton_ = open_skeleton(maps, *spec.config);
-    const auto& programs = skeleton_->progs;
+    const auto& all = skeleton_->progs;
+    const std::array functions{all.khist, all.khist_fork, all.khist_exec, all.khist_observe, all.khist_idle};
+    bpf_program* program = functions.at(static_cast<size_t>(spec.function));
     // libbpf would read the kernel's BTF again to find the target, unless that is in a program.
-    if (is_typed(spec.hook))
-        bpf_program__set_attach_target(programs.khist, maps.notices(), nullptr);
-    bpf_program__set_autoload(programs.khist, true);
-    bpf_program__set_autoload(programs.khist_fork, follows_command);
-    bpf_program__set_autoload(programs.khist_exec, follows_command);
-    for (bpf_map* map :
-         {skeleton_->maps.__bpf_usdt_specs, skeleton_->maps.__bpf_usdt_ip_to_spec_id})
-        bpf_map__set_autocreate(map, spec.hook == Hook::usdt);
-    load_skeleton(*skeleton_);
-    attach_program(*programs.khist, spec, scope, links_);
-    if (follows_command) {
-        attach_typed(*programs.khist_fork, links_);
-        attach_typed(*programs.khist_exec, links_);
-    }
+    if (is_typed(target.hook))
+        bpf_program__set_attach_target(program, maps.alarms(), nullptr);
+    bpf_program__set_autoload(program, true);
+    loader.load();
+    attach_program(*program, target, links_);
+    // Before Linux 5.19, a process that has given up its capabilities may not call bpf() at all.
+    if (spec.counts_its_misses)
+        statistics_ = Descriptor(open(fmt::format("/proc/self/fdinfo/{}", bpf_program__fd(program)).c_str(),
+                                      O_RDONLY | O_CLOEXEC));
+    if (spec.counts_its_misses && !statistics_)
+        fail_system(errno, "cannot read /proc/self/fdinfo", "mount proc on /proc");
 }
 
 uint64_t Program::misses() const {
-    bpf_prog_info info{};
-    __u32 size = sizeof info;
-    if (bpf_obj_get_info_by_fd(bpf_program__fd(skeleton_->progs.khist), &info, &size) != 0)
+    if (!statistics_)
+        return 0;
+    const auto text = read_from_start(statistics_);
+    if (!text)
         fail_system(errno, "cannot ask the kernel how many events it skipped");
-    return info.recursion_misses;
+    constexpr std::string_view label = "recursion_misses:";
+    const size_t at = text->find(label);
+    uint64_t total = at == std::string::npos ? 0 : std::stoull(text->substr(at + label.size()));
+    for (const auto& definition : links_.definitions)
+        total += definition->misses();
+    return total;
 }
 
-Identity find_identity(const SharedMaps& maps, LazyTypes& types) {
-    const auto inode = child_pid_namespace();
-    if (!inode)
-        return {.tgid = static_cast<uint32_t>(getpid())};
-    const auto config = std::make_unique<khist_config>();
-    config->probe.value = fetch_member({.source = KHIST_FROM_TASK},
-                                       types->require("task_struct", "thread_pid->level"));
-    const Skeleton skeleton = open_skeleton(maps, *config);
+uint32_t run_identify(const SharedMaps& maps, const khist_config& config) {
+    const Skeleton skeleton = open_skeleton(maps, config);
     bpf_program__set_autoload(skeleton->progs.khist_identify, true);
-    load_skeleton(*skeleton);
+    if (const int result = khist_bpf__load(skeleton.get()); result != 0)
+        fail_load(-result);
     bpf_test_run_opts run{.sz = sizeof run};
     if (bpf_prog_test_run_opts(bpf_program__fd(skeleton->progs.khist_identify), &run) != 0)
         fail_system(errno, "cannot find khist's pid outside its namespace");
-    return {run.retval % (1U << KHIST_LEVEL_SHIFT), run.retval >> KHIST_LEVEL_SHIFT, *inode};
-}
-
-void check_fentry(uint32_t target) {
-    const std::array<bpf_insn, 2> empty{
-        {{.code = BPF_ALU64 | BPF_MOV}, {.code = BPF_JMP | BPF_EXIT}}};
-    bpf_prog_load_opts options{
-        .sz = sizeof options, .expected_attach_type = BPF_TRACE_FENTRY, .attach_btf_id = target};
-    const Descriptor program(
-        bpf_prog_load(BPF_PROG_TYPE_TRACING, "khist", "GPL", empty.data(), empty.size(), &options));
-    if (!program)
-        fail(errno == EPERM ? "the kernel does not permit it"
-                            : "the kernel cannot hook this function so");
+    return run.retval;
 }
 
 } // namespace khist

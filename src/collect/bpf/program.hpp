@@ -1,6 +1,7 @@
 // Loading programs from the skeleton.
 #pragma once
 
+#include "bpf/config.h"
 #include "collect/bpf/attach.hpp"
 #include "collect/bpf/maps.hpp"
 
@@ -8,26 +9,33 @@ struct khist_bpf;
 
 namespace khist {
 
+/// A program that is ready to be loaded.
+struct ProgramSpec {
+    /// Those of bpf/kernel/khist.bpf.c.
+    enum class Function { step, fork, exec, observe, idle };
+
+    Function function = Function::step;
+    Target target;
+    std::unique_ptr<khist_config> config;
+    bool counts_its_misses = true; ///< An event for which the kernel skips it is lost.
+};
+
 /// A program in the kernel, attached for as long as this lives.
 class Program {
 public:
-    /// With `follows_command`, it also keeps track of the command's descendants. Fails with a
-    /// reason that users can read; KHIST_VERIFIER_LOG=1 shows developers the kernel's own.
-    Program(const ProgramSpec& spec, const SharedMaps& maps, const Scope& scope,
-            bool follows_command);
+    /// Fails with a reason that users can read; KHIST_VERIFIER_LOG=1 shows developers the kernel's.
+    Program(const ProgramSpec& spec, const SharedMaps& maps);
 
-    /// How often the kernel did not run it, because it was running on that CPU already.
+    /// How often the kernel did not run it. This needs no privilege.
     [[nodiscard]] uint64_t misses() const;
 
 private:
     std::unique_ptr<khist_bpf, void (*)(khist_bpf*)> skeleton_;
+    Descriptor statistics_;
     Links links_;
 };
 
-Identity find_identity(const SharedMaps& maps, LazyTypes& types);
-
-/// Fails if the kernel takes no fentry program at all. That is quicker to find out with an empty
-/// one.
-void check_fentry(uint32_t target);
+/// Runs khist_identify once, and returns its result.
+uint32_t run_identify(const SharedMaps& maps, const khist_config& config);
 
 } // namespace khist

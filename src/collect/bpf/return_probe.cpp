@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include <fmt/format.h>
@@ -30,23 +31,32 @@ bool command_kprobes(const Descriptor& kprobes, const std::string& line) {
 
 } // namespace
 
-std::unique_ptr<ReturnProbe> ReturnProbe::define(const std::string& function, size_t calls) {
-    std::string name = fmt::format("{}{}/at_{}", group_prefix, getpid(), monotonic_now().count());
-    Descriptor kprobes = open_kprobes();
-    if (!command_kprobes(kprobes, fmt::format("r{}:{} {}\n", calls, name, function)))
-        return nullptr;
-    return std::make_unique<ReturnProbe>(std::move(name), std::move(kprobes));
+ReturnProbe::ReturnProbe(const std::string& place, size_t calls)
+    : group_(fmt::format("{}{}", group_prefix, getpid())),
+      name_(fmt::format("at_{}", monotonic_now().count())), kprobes_(open_kprobes()),
+      profile_(open((tracefs_path() + "/kprobe_profile").c_str(), O_RDONLY | O_CLOEXEC)) {
+    if (!kprobes_)
+        fail_system(errno, "cannot define a return probe in tracefs", "run as root");
+    if (!command_kprobes(kprobes_, fmt::format("r{}:{}/{} {}\n", calls, group_, name_, place)))
+        fail_system(errno, "cannot probe the return of " + place);
 }
 
 ReturnProbe::~ReturnProbe() {
-    command_kprobes(kprobes_, "-:" + name_ + '\n');
+    command_kprobes(kprobes_, fmt::format("-:{}/{}\n", group_, name_));
 }
 
 uint64_t ReturnProbe::tracepoint_id() const {
-    const auto id = read_file(fmt::format("{}/events/{}/id", tracefs_path(), name_));
+    const auto id = khist::tracepoint_id(group_ + ':' + name_);
     if (!id)
         fail_system(errno, "cannot read khist's own return probe", "try again");
-    return std::stoull(*id);
+    return *id;
+}
+
+uint64_t ReturnProbe::misses() const {
+    // Each line has a name, the hits and the misses.
+    const auto words = split(read_from_start(profile_).value_or(""), " \n");
+    const auto name = std::find(words.begin(), words.end(), name_);
+    return words.end() - name > 2 ? std::stoull(name[2]) : 0;
 }
 
 void remove_dead_return_probes() {

@@ -13,21 +13,22 @@ namespace khist {
 /// it miss all the rest. Only one that is defined in tracefs can be given more room.
 class ReturnProbe {
 public:
-    /// Null where tracefs cannot be written.
-    static std::unique_ptr<ReturnProbe> define(const std::string& function, size_t calls);
+    static constexpr size_t most_calls = 4096; ///< The kernel's limit.
 
-    ReturnProbe(std::string name, Descriptor kprobes)
-        : name_(std::move(name)), kprobes_(std::move(kprobes)) {}
+    /// `place` is a function's name or its address. Fails where tracefs cannot be written.
+    ReturnProbe(const std::string& place, size_t calls);
     ReturnProbe(const ReturnProbe&) = delete;
     ReturnProbe& operator=(const ReturnProbe&) = delete;
     /// Nothing may be attached any more.
     ~ReturnProbe();
 
     [[nodiscard]] uint64_t tracepoint_id() const;
+    /// The calls that it has not followed, for want of room.
+    [[nodiscard]] uint64_t misses() const;
 
 private:
-    std::string name_;
-    Descriptor kprobes_; ///< Kept open, since khist serve gives up the right to open it.
+    std::string group_, name_;
+    Descriptor kprobes_, profile_; ///< Kept open, since khist serve gives up the right to open them.
 };
 
 /// Removes the definitions that killed runs left. They are disabled, and cost nothing meanwhile.

@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <linux/netlink.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -28,6 +29,19 @@ Descriptor listen_for_devices() {
     const auto* address = reinterpret_cast<const sockaddr*>(&from_kernel);
     return bind(listener.get(), address, sizeof(from_kernel)) == 0 ? std::move(listener)
                                                                    : Descriptor();
+}
+
+/// A kernel that distrusts the processor's counter has a clock that moves only at each timer tick, so
+/// two readings can be the same for a counter that runs. Only a wait of several ticks tells.
+bool keeps_running(const CounterGroup& counter) {
+    constexpr useconds_t several_ticks = 50'000;
+    const uint64_t before = counter.time_running();
+    for (useconds_t pause = 1000; counter.time_running() == before; pause *= 2) {
+        if (pause > several_ticks)
+            return false;
+        usleep(pause);
+    }
+    return true;
 }
 
 /// When a CPU goes offline the kernel stops its counters for good, and tells nobody.
@@ -116,8 +130,7 @@ private:
     void review() {
         std::vector<std::string> changes;
         for (auto entry = cpus_.begin(); entry != cpus_.end();) {
-            const uint64_t before = entry->second.sentinel.time_running();
-            if (entry->second.sentinel.time_running() != before) {
+            if (keeps_running(entry->second.sentinel)) {
                 ++entry;
                 continue;
             }

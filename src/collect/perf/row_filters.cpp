@@ -48,8 +48,7 @@ StoredInteger stored_integer(const Operand& operand, const Event& event,
 std::string text_name(const Operand& operand) {
     if (operand.origin == Operand::Origin::comm && operand.of_current)
         return comm_name;
-    if (operand.origin != Operand::Origin::field ||
-        operand.field.storage == Field::Storage::supplied)
+    if (operand.origin != Operand::Origin::field)
         refuse_operand(operand);
     return operand.field.name;
 }
@@ -118,11 +117,9 @@ Clause condition_clause(const Condition& condition, const Event& event,
     case Condition::Kind::equals:
         return text_equals_clause(operand, condition.text);
     case Condition::Kind::glob:
-        return glob_clause(text_name(operand), condition.text);
-    case Condition::Kind::at_least:
         break;
     }
-    refuse_on_perf("compare one field with another");
+    return glob_clause(text_name(operand), condition.text);
 }
 
 std::vector<RowFilter> row_filters(const Plan& plan, const FilterSetting& setting) {

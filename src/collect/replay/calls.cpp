@@ -26,7 +26,7 @@ Call& CallReader::add_call(const std::string& source, const std::vector<const Ev
         end.fields.push_back({.name = "func",
                               .type_name = "text",
                               .kind = Field::Kind::text,
-                              .storage = Field::Storage::supplied,
+                              .storage = Field::Storage::function,
                               .size = func_size,
                               .type = {1, false}});
         ends_.push_back(events);

@@ -10,7 +10,7 @@ namespace khist {
 namespace {
 
 /// The symbols are parsed when the first is asked for.
-NameNumber name_kernel_symbols(Recording& recording) {
+auto name_kernel_symbols(Recording& recording) {
     return [&recording, symbols = std::shared_ptr<KernelSymbols>()](
                Field::Display display, uint64_t address) mutable -> std::optional<std::string> {
         if (display != Field::Display::kernel_symbol)
@@ -31,7 +31,7 @@ bool matches_cpu(const Probe& probe) {
 Counter::Counter(const Plan& plan, Recording& recording, const std::string& path, CallReader* calls,
                  const std::vector<const Event*>& events)
     : plan_(plan), spans_cpus_(plan.subject.durations && !matches_cpu(plan.probes.front())),
-      recording_(recording), calls_(calls), tasks_(recording, path), sizes_(size_tables(plan, 1)),
+      recording_(recording), calls_(calls), tasks_(recording, path), sizes_(size_tables(plan)),
       env_(new khist_env{recording, tasks_}) {
     Operands operands(recording, tasks_, calls);
     for (const Probe& probe : plan.probes) {
@@ -61,7 +61,7 @@ Counter::Counter(const Plan& plan, Recording& recording, const std::string& path
         table.memory.reset(static_cast<char*>(memory[index]));
     }
     env_->is_touched.resize(env_->tables[KHIST_STARTS].shape.entries);
-    store_.emplace(plan, sizes_, memory, name_kernel_symbols(recording));
+    store_.emplace(plan, sizes_, memory, Namer{name_kernel_symbols(recording), &env_->meanings});
     store_->open();
     if (spans_cpus_)
         recording.find_silences();
@@ -80,11 +80,19 @@ void Counter::add_probe(const Probe& probe, const std::vector<const Event*>& rec
                         Operands& operands) {
     std::vector<Operand> read;
     khist_probe& encoded = *probes_.emplace_back(std::make_unique<khist_probe>());
-    const auto number_slot = [&](const Operand& operand) -> khist_fetch {
+    const auto number_slot = [&](const Operand& operand) -> Located {
+        Operand slot = hook_operand(Slot::value, static_cast<uint32_t>(read.size()));
         read.push_back(operand);
-        return {.source = 1, .at = static_cast<__u32>(read.size() - 1)};
+        if (operand.is_integer())
+            return {std::move(slot)};
+        return {hook_operand(Slot::address), KHIST_IN_KERNEL, text_capacity(operand.field),
+                std::move(slot)};
     };
-    encode_probe(plan_, probe, sizes_, number_slot, encoded);
+    OpWriter ops(number_slot, encoded);
+    encode_probe(plan_, probe, sizes_, ops);
+    for (const KeyPart& key : probe.keys)
+        if (is_stack(key.operand))
+            read.push_back(key.operand); // To be refused.
     for (const Event* event : recorded) {
         Route route{&encoded};
         if (probe.event.id >= CallReader::first_id)
@@ -139,16 +147,20 @@ void Counter::count() {
         env_->probe = route.probe;
         env_->slots = route.slots.data();
         env_->blamed_tasks = route.blamed_tasks;
-        env_->last_read = nullptr;
         khist_step(env_.get(), route.probe);
     }
     tasks_.leave();
     if (std::exchange(env_->is_crowded, false))
-        store_->drain();
+        drain();
+}
+
+void Counter::drain() {
+    store_->drain();
+    env_->meanings.age();
 }
 
 void Counter::take(Tally& tally, Nanoseconds now) {
-    store_->drain();
+    drain();
     store_->take(tally, now);
     tally.lost.unmatched += std::exchange(forgotten_, 0);
 }

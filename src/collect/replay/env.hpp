@@ -5,8 +5,8 @@
 #include <cstring>
 #include <utility>
 
-#include "bpf/step.h"
 #include "collect/replay/operands.hpp"
+#include "collect/step/in_process.hpp"
 #include "collect/step/store.hpp"
 #include "recording/names.hpp"
 
@@ -29,22 +29,16 @@ struct khist_env {
     const khist::Slot* slots = nullptr;
     unsigned blamed_tasks = 0; ///< A bit for each khist_task that an interrupt stands in for.
     khist::CallEnd call;
-    const khist::Slot* last_read = nullptr; ///< The step reads a text a word at a time.
-    std::string_view last_bytes;
+    std::string_view bytes; ///< Those of the last text or array whose length was asked for.
 
-    __u64 word(const khist::Slot& slot, __u64 at) {
+    khist_scratch scratch{};
+    khist::Meanings meanings;
+
+    std::string_view bytes_of(const khist::Slot& slot) {
         using Source = khist::Slot::Source;
-        if (std::exchange(last_read, &slot) != &slot)
-            last_bytes = slot.source == Source::func   ? call.func
-                         : slot.source == Source::comm ? tasks.comm().substr(0, 15)
-                                                       : recording.bytes(slot.field);
-        __u64 bytes = 0;
-        if (at + sizeof bytes <= last_bytes.size())
-            std::memcpy(&bytes, &last_bytes[at], sizeof bytes);
-        else
-            for (size_t index = last_bytes.size(); index > at; --index)
-                bytes = bytes << 8 | static_cast<unsigned char>(last_bytes[index - 1]);
-        return bytes;
+        return slot.source == Source::func   ? call.func
+               : slot.source == Source::comm ? tasks.comm().substr(0, khist::comm_length)
+                                             : recording.bytes(slot.field);
     }
 
     /// Idle tasks all have the number 0, so those are told apart by their CPUs.
@@ -55,9 +49,11 @@ struct khist_env {
     }
 };
 
-KHIST_INLINE __u64 khist_read(khist_env* env, const khist_fetch* fetch, __u64 at) {
+KHIST_INLINE __u64 khist_source(khist_env* env, const khist_op* op) {
     using Source = khist::Slot::Source;
-    const khist::Slot& slot = env->slots[fetch->at];
+    if (op->kind == khist::Slot::address)
+        return reinterpret_cast<__u64>(env->bytes.data());
+    const khist::Slot& slot = env->slots[op->at];
     const auto integer = [&] { return env->recording.integer(slot.field, slot.element); };
     switch (slot.source) {
     case Source::integer:
@@ -65,16 +61,16 @@ KHIST_INLINE __u64 khist_read(khist_env* env, const khist_fetch* fetch, __u64 at
     case Source::bytes:
     case Source::func:
     case Source::comm:
-        return env->word(slot, at);
-    case Source::byte:
-        return env->word(slot, slot.element);
+        env->bytes = env->bytes_of(slot);
+        return env->bytes.size();
+    case Source::byte: {
+        const std::string_view text = env->bytes_of(slot);
+        return slot.element < text.size() ? static_cast<unsigned char>(text[slot.element]) : 0;
+    }
     case Source::task_state:
         return khist::modern_task_state(integer(), slot.field);
-    case Source::error_number: {
-        constexpr __u64 highest_errno = 4095;
-        const __u64 negated = 0 - integer();
-        return negated <= highest_errno ? negated : 0;
-    }
+    case Source::error_number:
+        return khist_error_number(integer());
     case Source::frame:
         return env->call.frame;
     case Source::cpu:
@@ -95,9 +91,14 @@ KHIST_INLINE __u64 khist_read(khist_env* env, const khist_fetch* fetch, __u64 at
     return 0;
 }
 
-// Operands::locate() refuses stacks.
-KHIST_INLINE __u64 khist_read_stack(khist_env* /*env*/, const khist_fetch* /*fetch*/) {
-    return 0;
+KHIST_INLINE khist_scratch* khist_claim_scratch(khist_env* env) {
+    return &env->scratch;
+}
+
+KHIST_INLINE void khist_publish(khist_env* env, khist_scratch* scratch, __u64 size) {
+    if (!env->meanings.is_recent(scratch->notice.value))
+        env->meanings.add(scratch->notice.value,
+                          {reinterpret_cast<const char*>(scratch->words), size});
 }
 
 KHIST_INLINE __u64 khist_blame(khist_env* env, khist_task task) {

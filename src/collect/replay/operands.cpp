@@ -12,17 +12,17 @@ void Operands::refuse(const std::string& what, const std::string& remedy) const 
 
 Slot Operands::locate_field(const Operand& operand, const Event& recorded) const {
     const Field& wanted = operand.field;
-    const bool is_supplied = wanted.storage == Field::Storage::supplied;
-    if (is_supplied && wanted.name != "errno") {
+    if (wanted.storage == Field::Storage::function || wanted.storage == Field::Storage::frame) {
         if (operand.element)
             reject(wanted.name + " has no elements in a recording", "compare it with ~");
-        return {wanted.name == "func" ? Slot::Source::func : Slot::Source::frame};
+        return {wanted.storage == Field::Storage::frame ? Slot::Source::frame : Slot::Source::func};
     }
-    const Field* field = recorded.field(is_supplied ? "ret" : wanted.name);
+    const bool is_error = wanted.storage == Field::Storage::error;
+    const Field* field = recorded.field(is_error ? "ret" : wanted.name);
     if (field == nullptr)
         refuse("the field " + wanted.name + " of " + recorded.name, "");
     Slot slot{Slot::Source::integer, *field, operand.element.value_or(0)};
-    if (is_supplied)
+    if (is_error)
         slot.source = Slot::Source::error_number;
     else if (wanted.kind != Field::Kind::integer)
         slot.source = Slot::Source::bytes;
@@ -107,6 +107,8 @@ Slot Operands::locate(const Probe& probe, const Operand& operand, const Event& r
     case Origin::process_is_new:
     case Origin::thread_is_new:
         return {Slot::Source::zero};
+    case Origin::memory:
+        refuse("the memory that " + operand.field.name + " lies in", "use a field of the event");
     case Origin::in_cgroup:
         refuse("cgroups, which --cgroup needs", "use --comm or --tid");
     case Origin::in_command:

@@ -26,6 +26,10 @@ struct Slot {
         zero,
     };
 
+    /// The kinds of KHIST_OP_SOURCE. For bytes, the value is their length, and their address is
+    /// asked for next.
+    enum Kind { value, address };
+
     Source source = Source::zero;
     Field field;
     uint32_t element = 0;

@@ -70,7 +70,7 @@ private:
         const std::string name = usual_name_of_syscall(traced);
         const bool returns = !never_returns(name);
         return {name, (glob_matches(pattern_, name) || traced == pattern_) && returns,
-                name.starts_with("clone") || name.ends_with("fork")};
+                makes_task(name)};
     }
 
     const Named& numbered(uint64_t number) {

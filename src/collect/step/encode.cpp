@@ -13,19 +13,10 @@
 namespace khist {
 namespace {
 
-khist_fetch encode_fetch(const Operand& operand, const Locate& locate) {
-    khist_fetch fetch = locate(operand);
-    const IntType type = operand.type;
-    if (operand.field.kind == Field::Kind::integer && type.bytes < 8)
-        fetch.type = static_cast<__u8>(KHIST_U8 + 2 * std::countr_zero(type.bytes) +
-                                       (type.is_signed ? 1 : 0));
-    return fetch;
-}
-
 /// Flattens conditions into tests, last test first, so that every target is known when it is used.
 class TestWriter {
 public:
-    TestWriter(const Locate& locate, khist_probe& out) : locate_(locate), out_(out) {}
+    explicit TestWriter(OpWriter& ops) : ops_(ops), out_(ops.probe()) {}
 
     /// Returns the test at which the condition begins, or a verdict.
     __u16 write(const Condition& condition, __u16 if_true, __u16 if_false) {
@@ -54,14 +45,9 @@ public:
         case Condition::Kind::equals:
             return write_prefix(condition.operand, condition.text + '\0', if_true, if_false);
         case Condition::Kind::glob:
-            return write_glob(condition, if_true, if_false);
-        case Condition::Kind::at_least:
             break;
         }
-        const __u16 comparison =
-            add(condition.operand,
-                {.kind = KHIST_TEST_AT_LEAST, .if_true = if_true, .if_false = if_false});
-        return add(condition.other, {.kind = KHIST_TEST_REMEMBER, .if_true = comparison});
+        return write_glob(condition, if_true, if_false);
     }
 
 private:
@@ -71,7 +57,7 @@ private:
                                "each 8 bytes of a string",
                                +KHIST_MAX_TESTS),
                    "use ranges and globs to shorten them");
-        test.fetch = encode_fetch(operand, locate_);
+        test.fetch = ops_.write(operand);
         out_.tests[--next_] = test;
         return next_;
     }
@@ -81,6 +67,7 @@ private:
         for (size_t word = (prefix.size() + 7) / 8; word-- > 0;) {
             const std::string_view bytes = prefix.substr(word * 8, 8);
             khist_test test{.mask = ~0ULL >> (64 - bytes.size() * 8),
+                            .kind = KHIST_TEST_WORD,
                             .text_at = static_cast<__u16>(word * 8),
                             .if_true = if_true,
                             .if_false = if_false};
@@ -102,20 +89,19 @@ private:
                    "compare with == or with a plain \"prefix*\", which have no such limit");
         out_.globs[globs_] = compile_glob(pattern);
         return add(condition.operand, {.low = globs_++,
-                                       .span = text_capacity(condition.operand.field),
                                        .kind = KHIST_TEST_GLOB,
                                        .if_true = if_true,
                                        .if_false = if_false});
     }
 
-    const Locate& locate_;
+    OpWriter& ops_;
     khist_probe& out_;
     __u16 next_ = KHIST_MAX_TESTS;
     __u64 globs_ = 0;
 };
 
-__u16 encode_tests(const Probe& probe, const Locate& locate, khist_probe& out) {
-    TestWriter writer(locate, out);
+__u16 encode_tests(const Probe& probe, OpWriter& ops) {
+    TestWriter writer(ops);
     __u16 first = KHIST_ACCEPTED;
     // What is out of scope may still count, if its start or its owner was in it.
     const bool filter_first = probe.role == Probe::Role::end || probe.has_owner;
@@ -127,16 +113,22 @@ __u16 encode_tests(const Probe& probe, const Locate& locate, khist_probe& out) {
     return writer.write(probe.gate, first, KHIST_UNRELATED);
 }
 
-khist_part encode_part(const KeyPart& part, const Locate& locate) {
+khist_part encode_part(const KeyPart& part, OpWriter& ops) {
     const Operand& operand = part.operand;
-    const khist_part_kind kind = is_stack(operand)                          ? KHIST_PART_STACK
-                                 : operand.field.kind == Field::Kind::text  ? KHIST_PART_TEXT
-                                 : operand.field.kind == Field::Kind::array ? KHIST_PART_BYTES
-                                                                            : KHIST_PART_NUMBER;
-    return {.fetch = encode_fetch(operand, locate),
-            .kind = static_cast<__u16>(kind),
+    const khist_task task = operand.of_current ? KHIST_RUNNING : KHIST_SUBJECT;
+    return {.fetch = is_stack(operand) ? khist_fetch{} : ops.write(operand),
             .first_word = static_cast<__u16>(part.first_word),
-            .words = static_cast<__u16>(part.words)};
+            .words = static_cast<__u16>(part.words),
+            .kind = static_cast<__u8>(part.kind),
+            .may_fail = static_cast<__u8>(part.may_fail),
+            .task = static_cast<__u16>(names_task(operand) ? task : KHIST_NO_TASK)};
+}
+
+khist_part encode_match(const Operand& operand, OpWriter& ops) {
+    const khist_part_kind kind = operand.is_integer()                      ? KHIST_PART_NUMBER
+                                 : operand.field.kind == Field::Kind::text ? KHIST_PART_LONG_TEXT
+                                                                           : KHIST_PART_LONG_BYTES;
+    return {.fetch = ops.write(operand), .kind = static_cast<__u8>(kind)};
 }
 
 /// The tables that take a sample from its fine bucket to its row.
@@ -160,7 +152,8 @@ void encode_rows(const Plan& plan, khist_probe& out) {
 } // namespace
 
 void encode_probe(const Plan& plan, const Probe& probe, const khist_sizes& sizes,
-                  const Locate& locate, khist_probe& out) {
+                  OpWriter& ops) {
+    khist_probe& out = ops.probe();
     static_assert(static_cast<int>(Probe::Role::own) == KHIST_OWN);
     static_assert(static_cast<int>(Probe::Repeat::nest) == KHIST_NEST);
     out.role = static_cast<__u8>(probe.role);
@@ -172,27 +165,21 @@ void encode_probe(const Plan& plan, const Probe& probe, const khist_sizes& sizes
     out.is_signed = static_cast<__u8>(plan.is_signed);
     out.has_owner = static_cast<__u8>(probe.has_owner);
     out.sizes = sizes;
-    out.first_test = encode_tests(probe, locate, out);
+    out.first_test = encode_tests(probe, ops);
     if (plan.break_at) {
         out.breaks = 1;
         out.break_at = khist_ordered(static_cast<__u64>(*plan.break_at), plan.is_signed);
     }
     if (probe.value)
-        out.value = encode_fetch(*probe.value, locate);
+        out.value = ops.write(*probe.value);
     if (probe.frame)
-        out.frame = encode_fetch(*probe.frame, locate);
+        out.frame = ops.write(*probe.frame);
     if (probe.func)
-        out.func = encode_fetch(*probe.func, locate);
-    for (const KeyPart& part : probe.keys) {
-        khist_part& encoded = out.keys[out.key_parts++];
-        encoded = encode_part(part, locate);
-        if (names_task(part.operand))
-            encoded.task = part.operand.of_current ? KHIST_RUNNING : KHIST_SUBJECT;
-    }
-    for (const Operand& operand : probe.match) {
-        const uint32_t words = std::min<uint32_t>(words_of(operand.field), KHIST_MAX_KEY_WORDS);
-        out.match[out.match_parts++] = encode_part({operand, 0, words}, locate);
-    }
+        out.func = ops.write(*probe.func);
+    for (const KeyPart& part : probe.keys)
+        out.keys[out.key_parts++] = encode_part(part, ops);
+    for (const Operand& operand : probe.match)
+        out.match[out.match_parts++] = encode_match(operand, ops);
     if (sizes.rows != 0)
         encode_rows(plan, out);
 }

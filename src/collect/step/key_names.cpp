@@ -49,10 +49,11 @@ std::string text_name(const Field& field, std::string_view bytes) {
     if (field.display == Field::Display::rwbs_op)
         return std::string(operation_of_rwbs(text));
     std::string name = printable(text);
-    if (text.size() == bytes.size() && text.size() < text_capacity(field))
+    if (text.size() == KHIST_MAX_TEXT_BYTES)
         name += "...";
     // A process may call itself anything, but it cannot pass for one of khist's own keys.
-    for (const std::string_view reserved : {overflow_key, other_key, irq_key, outside_key})
+    for (const std::string_view reserved : 
+         {overflow_key, other_key, irq_key, outside_key, unreadable_key})
         if (name == reserved)
             return "\\x5b" + name.substr(1);
     return name;
@@ -71,14 +72,14 @@ std::string flags_name(const Field& field, uint64_t bits) {
     return join(names, "|");
 }
 
-std::string number_name(const Operand& operand, uint64_t word, const NameNumber& name_number) {
+std::string number_name(const Operand& operand, uint64_t word, const Namer& namer) {
     const Field& field = operand.field;
     const uint64_t width = ~0ULL >> (64 - operand.type.bytes * 8);
     for (const Symbol& symbol : field.symbols)
         if (((symbol.value ^ word) & width) == 0)
             return printable(symbol.name);
     if (field.display != Field::Display::plain)
-        if (const auto name = name_number(field.display, word))
+        if (const auto name = namer.number(field.display, word))
             return printable(*name);
     switch (field.display) {
     case Field::Display::flags:
@@ -91,34 +92,47 @@ std::string number_name(const Operand& operand, uint64_t word, const NameNumber&
     case Field::Display::function:
     case Field::Display::kernel_symbol:
         return fmt::format("{:#x}", word & width);
-    case Field::Display::kernel_stack:
-    case Field::Display::user_stack:
-        return "[unknown]";
     default:
         return operand.type.is_signed ? std::to_string(static_cast<int64_t>(word))
                                       : std::to_string(word);
     }
 }
 
+/// Nothing if the meaning of a hash is not known.
+std::optional<std::string> part_name(const KeyPart& part, const unsigned long long* words,
+                                     const Namer& namer) {
+    const Field& field = part.operand.field;
+    if (names_task(part.operand) && *words == KHIST_BLAME_INTERRUPT)
+        return std::string(irq_key);
+    if (names_task(part.operand) && *words == KHIST_BLAME_OUTSIDE)
+        return std::string(outside_key);
+    const bool is_hash = part.is_hashed() && (part.words == 1 || *words == KHIST_LONG_TEXT);
+    if ((part.may_fail && words[part.words] != 0) || (is_hash && words[part.words - 1] == 0))
+        return std::string(unreadable_key);
+    if (part.kind == KHIST_PART_NUMBER)
+        return number_name(part.operand, *words, namer);
+    const auto meaning = is_hash ? namer.meanings->find(words[part.words - 1]) : std::nullopt;
+    if (is_hash && (!meaning || is_stack(part.operand)))
+        return meaning ? std::optional(printable(*meaning)) : std::nullopt;
+    const std::string_view bytes =
+        meaning ? std::string_view(*meaning)
+                : std::string_view(reinterpret_cast<const char*>(words),
+                                   std::min(part.words * 8, text_capacity(field)));
+    return field.kind == Field::Kind::text ? text_name(field, bytes) : array_name(field, bytes);
+}
+
 } // namespace
 
-Key name_key(const Plan& plan, const unsigned long long* words, const NameNumber& name_number) {
+Key name_key(const Plan& plan, const unsigned long long* words, const Namer& namer) {
     Key key;
     key.reserve(plan.keys.size());
     for (const KeyPart& part : plan.keys) {
-        const Field& field = part.operand.field;
-        const unsigned long long* first = words + part.first_word;
-        const std::string_view bytes(reinterpret_cast<const char*>(first), size_t{part.words} * 8);
-        if (names_task(part.operand) && *first == KHIST_BLAME_INTERRUPT)
-            key.emplace_back(irq_key);
-        else if (names_task(part.operand) && *first == KHIST_BLAME_OUTSIDE)
-            key.emplace_back(outside_key);
-        else if (field.kind == Field::Kind::text)
-            key.push_back(text_name(field, bytes));
-        else if (field.kind == Field::Kind::array)
-            key.push_back(array_name(field, bytes.substr(0, field.size)));
-        else
-            key.push_back(number_name(part.operand, *first, name_number));
+        auto name = part_name(part, words + part.first_word, namer);
+        if (!name) {
+            key.assign(plan.keys.size(), std::string(overflow_key));
+            break;
+        }
+        key.push_back(std::move(*name));
     }
     return key;
 }

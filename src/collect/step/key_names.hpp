@@ -3,15 +3,21 @@
 
 #include <functional>
 
+#include "collect/step/meanings.hpp"
 #include "plan/plan.hpp"
 
 namespace khist {
 
-/// Names what only a collector can: disks, kernel symbols, functions, users, cgroups and stacks.
-/// Where it returns nothing, the number is shown.
-using NameNumber = std::function<std::optional<std::string>(Field::Display, uint64_t)>;
+/// What only a collector knows.
+struct Namer {
+    /// Names disks, kernel symbols, functions, users and cgroups. Where it returns nothing, the
+    /// number is shown.
+    std::function<std::optional<std::string>(Field::Display, uint64_t)> number;
+    const Meanings* meanings = nullptr;
+};
 
-/// `words` holds Plan::key_words() words.
-Key name_key(const Plan& plan, const unsigned long long* words, const NameNumber& name_number);
+/// `words` holds Plan::key_words() words. A key with a hash whose meaning found no room on its way
+/// here is the overflow key.
+Key name_key(const Plan& plan, const unsigned long long* words, const Namer& namer);
 
 } // namespace khist

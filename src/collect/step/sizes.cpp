@@ -45,7 +45,7 @@ TableShape shape_of(khist_table table, const khist_sizes& sizes) {
     }
 }
 
-khist_sizes size_tables(const Plan& plan, size_t cpus, size_t lanes_budget) {
+khist_sizes size_tables(const Plan& plan, const TableLimits& limits) {
     khist_sizes sizes{};
     // With a secret seed, no process can choose names or addresses that collide.
     if (getrandom(&sizes.seed, sizeof sizes.seed, GRND_NONBLOCK) < 0)
@@ -71,8 +71,8 @@ khist_sizes size_tables(const Plan& plan, size_t cpus, size_t lanes_budget) {
     const size_t others =
         bytes_of(KHIST_CELLS, sizes) + bytes_of(KHIST_HINTS, sizes) + bytes_of(KHIST_STARTS, sizes);
     const size_t room = all_tables_budget - std::min(others, all_tables_budget - 4 * mebibyte);
-    const size_t lanes = std::min(std::bit_ceil(cpus),
-                                  std::bit_floor(std::min(room, lanes_budget) / sizes.lane_size));
+    const size_t lanes = std::min(std::bit_ceil(limits.cpus),
+                                  std::bit_floor(std::min(room, limits.largest_entry) / sizes.lane_size));
     sizes.lane_mask = static_cast<__u32>(lanes - 1);
     sizes.shard_mask = static_cast<__u32>(std::min(lanes, most_shards) - 1);
     return sizes;

@@ -22,8 +22,8 @@ __u64 swap_shared(__u64& word, __u64 next) {
 } // namespace
 
 Store::Store(const Plan& plan, const khist_sizes& sizes, const Tables& tables,
-             NameNumber name_number)
-    : plan_(plan), sizes_(sizes), tables_(tables), name_number_(std::move(name_number)),
+             Namer namer)
+    : plan_(plan), sizes_(sizes), tables_(tables), namer_(std::move(namer)),
       nests_(plan.subject.durations &&
              std::any_of(plan.probes.begin(), plan.probes.end(),
                          [](const Probe& probe) { return probe.repeat == Probe::Repeat::nest; })),
@@ -150,7 +150,7 @@ void Store::drain_cells(uint32_t bank) {
         const auto [known, is_new] = positions.try_emplace(
             {reinterpret_cast<const char*>(words), size_t{sizes_.key_words} * 8});
         if (is_new)
-            known->second = series_.position(name_key(plan_, words, name_number_));
+            known->second = series_.position(name_key(plan_, words, namer_));
         Histogram& histogram = series_.at(known->second);
         const auto fine = static_cast<uint16_t>(cell.place);
         const auto row = sizes_.rows != 0 ? static_cast<uint16_t>(cell.place >> 16)

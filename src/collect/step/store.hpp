@@ -16,8 +16,14 @@ struct TableShape {
     size_t entries;
 };
 
-/// Sizes that keep all tables together under 56 MiB, unless --max-keys asks for more.
-khist_sizes size_tables(const Plan& plan, size_t cpus, size_t lanes_budget = SIZE_MAX);
+struct TableLimits {
+    size_t cpus = 1;
+    size_t largest_entry = SIZE_MAX; ///< For all the lanes together.
+    size_t other_bytes = 0;          ///< What the collector's own tables take.
+};
+
+/// Sizes that keep all tables together under 64 MiB, unless --max-keys asks for more.
+khist_sizes size_tables(const Plan& plan, const TableLimits& limits = {});
 TableShape shape_of(khist_table table, const khist_sizes& sizes);
 
 class Store {
@@ -25,7 +31,7 @@ public:
     /// Zeroed memory for each khist_table, of its shape_of(). It must outlive the store.
     using Tables = std::array<void*, KHIST_TABLES>;
 
-    Store(const Plan& plan, const khist_sizes& sizes, const Tables& tables, NameNumber name_number);
+    Store(const Plan& plan, const khist_sizes& sizes, const Tables& tables, Namer namer);
 
     /// Lets events count.
     void open();
@@ -51,7 +57,7 @@ private:
     khist_sizes sizes_;
     Tables tables_;
     std::array<size_t, KHIST_TABLES> entry_sizes_{};
-    NameNumber name_number_;
+    Namer namer_;
     bool nests_;
     uint32_t bank_ = 0;
     uint64_t stuck_ = 0;

@@ -10,8 +10,8 @@
 
 #include <fmt/format.h>
 
-#include "bpf/step.h"
 #include "collect/step/encode.hpp"
+#include "collect/step/in_process.hpp"
 #include "collect/step/store.hpp"
 #include "tests/unit/plan/sample_catalog.hpp"
 
@@ -21,13 +21,20 @@ struct khist_env {
     khist_sizes sizes{};
     std::array<std::vector<__u64>, KHIST_TABLES> tables;
     bool crowded = false;
+    khist_scratch scratch{};
+    khist::Meanings meanings;
 };
 
-KHIST_INLINE __u64 khist_read(khist_env* env, const khist_fetch* fetch, __u64 at) {
-    return at < fetch->size ? env->record.at((fetch->at + at) / 8) : 0;
+/// Of kind 0, the word at a field's offset; of kind 1, its address.
+KHIST_INLINE __u64 khist_source(khist_env* env, const khist_op* op) {
+    const __u64& word = env->record.at(op->at / 8);
+    return op->kind == 0 ? word : reinterpret_cast<__u64>(&word);
 }
-KHIST_OUTLINE __u64 khist_read_stack(khist_env* /*env*/, const khist_fetch* /*fetch*/) {
-    return 0;
+KHIST_INLINE khist_scratch* khist_claim_scratch(khist_env* env) {
+    return &env->scratch;
+}
+KHIST_INLINE void khist_publish(khist_env* env, khist_scratch* scratch, __u64 size) {
+    env->meanings.add(scratch->notice.value, {reinterpret_cast<const char*>(scratch->words), size});
 }
 KHIST_INLINE __u64 khist_blame(khist_env* /*env*/, khist_task /*task*/) {
     return 0;
@@ -56,13 +63,15 @@ public:
         SampleCatalog catalog;
         request.source = "sample:event";
         plan = make_plan(request, catalog);
-        env.sizes = size_tables(plan, 2);
+        env.sizes = size_tables(plan, {.cpus = 2});
         env.sizes.cells = cells;
         env.sizes.hint_mask = 15;
         const auto locate = [](const Operand& operand) {
-            return khist_fetch{.source = 1, .at = operand.field.offset, .size = operand.field.size};
+            return Located{hook_operand(operand.is_integer() ? 0 : 1, operand.field.offset),
+                           KHIST_IN_KERNEL, operand.field.size};
         };
-        encode_probe(plan, plan.probes[0], env.sizes, locate, *probe);
+        OpWriter ops(locate, *probe);
+        encode_probe(plan, plan.probes[0], env.sizes, ops);
     }
 
     Store open_store() {
@@ -72,7 +81,7 @@ public:
             env.tables.at(table).resize(shape.entry_size * shape.entries / 8);
             tables.at(table) = env.tables.at(table).data();
         }
-        Store store(plan, env.sizes, tables, [](Field::Display, uint64_t) { return std::nullopt; });
+        Store store(plan, env.sizes, tables, {[](Field::Display, uint64_t) { return std::nullopt; }, &env.meanings});
         store.open();
         return store;
     }
@@ -238,7 +247,7 @@ TEST_CASE("the tables fit in 64 MiB on any number of CPUs") {
                                  .by = {"text", "comm", "u64"}},
                                 catalog);
     for (const size_t cpus : {1U, 2U, 96U, 8192U}) {
-        const khist_sizes sizes = size_tables(plan, cpus);
+        const khist_sizes sizes = size_tables(plan, {.cpus = cpus});
         size_t bytes = 0;
         for (size_t table = 0; table < KHIST_TABLES; ++table) {
             const TableShape shape = shape_of(static_cast<khist_table>(table), sizes);

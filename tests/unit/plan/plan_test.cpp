@@ -1,6 +1,6 @@
 #include <doctest/doctest.h>
 
-#include "plan/filter.hpp"
+#include "plan/expression.hpp"
 #include "plan/plan.hpp"
 #include "sample_catalog.hpp"
 #include "sys/error.hpp"
@@ -64,12 +64,12 @@ TEST_CASE("a bad filter gets a caret under its place") {
 
 TEST_CASE("filters have limits") {
     std::string longest = "s8 == 0";
-    for (size_t count = 1; count < max_filter_comparisons; ++count)
+    for (size_t count = 1; count < max_comparisons; ++count)
         longest += " || s8 == 1";
     CHECK(complaint(longest).empty());
     CHECK(complains(longest + " || s8 == 2", "comparisons"));
-    CHECK(complains(std::string(max_filter_depth + 1, '!') + "s8 == 0", "nested"));
-    CHECK(complains(std::string(max_filter_bytes, ' ') + "s8 == 0", "longer"));
+    CHECK(complains(std::string(max_nesting + 1, '!') + "s8 == 0", "nested"));
+    CHECK(complains(std::string(max_expression_bytes, ' ') + "s8 == 0", "longer"));
 }
 
 TEST_CASE("a value of a call is paired only where it needs both ends") {

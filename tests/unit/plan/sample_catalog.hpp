@@ -33,7 +33,7 @@ public:
 
     std::vector<Call> find_calls(const std::string& source) override {
         const Event entry{.name = source, .fields = {argument_field("arg0", 0, {}, "u64")}};
-        const Event exit{.name = source, .fields = {hook_field("ret", {8, true}, "long")}};
+        const Event exit{.name = source, .fields = {result_field({8, true}, "long")}};
         return {{entry, exit, true}};
     }
 };

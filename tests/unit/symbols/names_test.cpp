@@ -1,7 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "symbols/names.hpp"
-#include "symbols/usdt_notes.hpp"
+#include "symbols/usdt_arguments.hpp"
 
 using namespace khist;
 
@@ -35,9 +35,41 @@ TEST_CASE("cold parts are told from functions") {
     CHECK_FALSE(is_cold_part("main.colder"));
 }
 
-TEST_CASE("USDT arguments have their own width and sign") {
-    using Types = std::vector<std::optional<IntType>>;
-    CHECK(parse_usdt_arguments("").empty());
-    CHECK(parse_usdt_arguments("-4@%edi 8@[sp, 16] 8f@%xmm0 1@$5") ==
-          Types{IntType{4, true}, IntType{8, false}, std::nullopt, IntType{1, false}});
+namespace {
+
+std::vector<std::optional<ArgumentPlace>> places(std::string_view text, Assembler assembler) {
+    return parse_usdt_arguments(text, assembler, [](std::string_view name) {
+        return name == "level" ? std::optional<int64_t>(0x1000) : std::nullopt;
+    });
+}
+
+} // namespace
+
+TEST_CASE("USDT arguments on x86-64") {
+    const std::vector<std::optional<ArgumentPlace>> expected{
+        {{.base = 14, .type = {4, true}}},
+        std::nullopt,
+        {{.displacement = -5, .type = {1, false}}},
+        {{.base = 10, .shift = 8, .type = {1, false}}},
+        {{.base = 4, .displacement = -20, .in_memory = true}},
+        {{.base = 10, .index = 12, .scale = 8, .in_memory = true}},
+        {{.base = 16, .displacement = 0x1004, .in_memory = true}},
+        {{.base = 16, .index = 10, .scale = 4, .displacement = 0x1000, .in_memory = true}},
+        std::nullopt,
+        std::nullopt};
+    CHECK(places("-4@%edi 8f@%xmm0 1@$-5 1@%ah 8@-20(%rbp) 8@(%rax,%rdx,8) 8@4+level(%rip) "
+                 "8@level(,%rax,4) 8@stripped(%rip) 8@%fs:8",
+                 Assembler::x86_64) == expected);
+    CHECK(places("", Assembler::x86_64).empty());
+}
+
+TEST_CASE("USDT arguments on arm64") {
+    const std::vector<std::optional<ArgumentPlace>> expected{
+        {{.base = 0, .type = {4, true}}},
+        {{.base = 31, .displacement = 16, .in_memory = true}},
+        {{.displacement = 7}},
+        {{.base = 1, .index = 2, .scale = 8, .in_memory = true}},
+        std::nullopt};
+    CHECK(places("-4@x0 8@[sp, 16] 8@7 8@[x1, x2, lsl 3] 8@[x0, #:lo12:level]", Assembler::arm64) ==
+          expected);
 }

@@ -1,4 +1,4 @@
-// bench_floor classic TRACEPOINT_ID | raw TRACEPOINT | fentry FUNCTION
+// bench_floor classic TRACEPOINT_ID | raw TRACEPOINT | fentry FUNCTION | kprobe_multi FUNCTION
 // Keeps an empty BPF program on a hook until SIGINT: the least that any tool there can cost.
 
 #include <err.h>
@@ -34,6 +34,11 @@ static int attach(const char* hook, const char* target) {
         options.attach_btf_id = (__u32)libbpf_find_vmlinux_btf_id(target, BPF_TRACE_FENTRY);
         return bpf_raw_tracepoint_open(NULL, load(BPF_PROG_TYPE_TRACING, 0, options));
     }
+    if (strcmp(hook, "kprobe_multi") == 0) {
+        options.expected_attach_type = BPF_TRACE_KPROBE_MULTI;
+        LIBBPF_OPTS(bpf_link_create_opts, link, .kprobe_multi = {.cnt = 1, .syms = &target});
+        return bpf_link_create(load(BPF_PROG_TYPE_KPROBE, 0, options), 0, BPF_TRACE_KPROBE_MULTI, &link);
+    }
     // A disabled counter adds nothing to the cost; the program runs on every CPU all the same.
     struct perf_event_attr event = {.type = PERF_TYPE_TRACEPOINT,
                                     .size = sizeof(event),
@@ -47,7 +52,7 @@ static int attach(const char* hook, const char* target) {
 
 int main(int argc, char** argv) {
     if (argc != 3)
-        errx(2, "usage: bench_floor classic|raw|fentry TARGET");
+        errx(2, "usage: bench_floor classic|raw|fentry|kprobe_multi TARGET");
     sigset_t interrupt;
     sigemptyset(&interrupt);
     sigaddset(&interrupt, SIGINT);

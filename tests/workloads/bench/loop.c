@@ -89,6 +89,26 @@ static void send_packet(long index) {
     must(send(descriptor, buffer, mixed_size(10), 0), "send");
 }
 
+// A connection on loopback. Each event is a small message, sent and received.
+static void open_connection(void) {
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof(address);
+    const int listener = must(socket(AF_INET, SOCK_STREAM, 0), "socket");
+    must(bind(listener, (struct sockaddr*)&address, size), "bind");
+    must(getsockname(listener, (struct sockaddr*)&address, &size), "getsockname");
+    must(listen(listener, 1), "listen");
+    descriptor = must(socket(AF_INET, SOCK_STREAM, 0), "socket");
+    must(connect(descriptor, (struct sockaddr*)&address, size), "connect");
+    second_descriptor = must(accept(listener, NULL, NULL), "accept");
+    close(listener);
+}
+
+static void exchange_message(long index) {
+    const size_t size = mixed_size(10);
+    must(send(index % 2 == 0 ? descriptor : second_descriptor, buffer, size, 0), "send");
+    must(recv(index % 2 == 0 ? second_descriptor : descriptor, buffer, size, MSG_WAITALL), "recv");
+}
+
 // A loop device on memory, which goes away when it is closed.
 static void open_disk(void) {
     const int backing = must(memfd_create("disk", 0), "memfd_create");
@@ -157,6 +177,7 @@ static const struct work {
     {"umask", NULL, set_umask},
     {"signal", NULL, send_ignored_signal},
     {"packet", open_socket, send_packet},
+    {"stream", open_connection, exchange_message},
     {"block", open_disk, read_block},
     {"switch", start_echo, switch_task},
     {"one", NULL, one_a},

@@ -1,5 +1,7 @@
 // Steps that make system calls.
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -88,4 +90,23 @@ void step_named_reads(void) {
 void step_hang(void) {
     for (uint64_t i = 0, count = next_number(); i < count; ++i)
         syscall(SYS_lseek, MARKED_FD, (1ULL << 40) + i, SEEK_SET);
+}
+
+// call COUNT NUMBER: any syscall, with 777 as its first argument and zeros as the others.
+void step_call(void) {
+    uint64_t count = next_number();
+    for (const long number = (long)next_number(); count > 0; --count)
+        syscall(number, MARKED_FD, 0, 0, 0, 0, 0);
+}
+
+// deny ERRNO: from here on, seccomp answers each lseek with that error.
+void step_deny(void) {
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_lseek, 0, 1),
+        BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | (uint32_t)next_number()),
+        BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
+    };
+    const struct sock_fprog filter = {sizeof rules / sizeof rules[0], rules};
+    require(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0, "seccomp");
 }

@@ -8,8 +8,7 @@
 
 static _Alignas(4096) char buffer[1 << 16];
 
-// Binds to a free port at an address of the loopback range, and connects another socket to it.
-static void connect_pair(int type, const char* host, int* server, int* client) {
+void connect_pair(int type, const char* host, int* server, int* client) {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {inet_addr(host)}};
     socklen_t size = sizeof address;
     *server = socket(AF_INET, type, 0);

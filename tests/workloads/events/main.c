@@ -11,7 +11,7 @@
 
 #include "steps.h"
 
-enum { MOST_THREADS = 64, CPUS_USED = 2 };
+enum { MOST_THREADS = 1024, CPUS_USED = 2 };
 
 static _Thread_local char** words;
 
@@ -89,6 +89,17 @@ static void step_fork(void) {
     require(child == 0 || (waitpid(child, &status, 0) == child && status == 0), "child");
 }
 
+// forks COUNT: that many children, one after another, each of which makes one read.
+static void step_forks(void) {
+    for (uint64_t count = next_number(); count > 0; --count) {
+        char byte = 0;
+        const pid_t child = vfork(); // NOLINT(*-vfork): it is the quickest.
+        if (child == 0)
+            _exit(read(MARKED_FD, &byte, 1) != 1); // NOLINT(*-vfork)
+        require(waitpid(child, NULL, 0) == child, "child");
+    }
+}
+
 static const struct {
     const char* name;
     void (*run)(void);
@@ -112,6 +123,14 @@ static const struct {
     {"udp", step_udp},
     {"tcp", step_tcp},
     {"disk", step_disk},
+    {"deny", step_deny},
+    {"call", step_call},
+    {"forks", step_forks},
+    {"signals", step_signals},
+    {"socket-errors", step_socket_errors},
+    {"page-cache", step_page_cache},
+    {"reclaim", step_reclaim},
+    {"io-uring", step_io_uring},
 };
 
 static void* run_steps(void* first_word) {

@@ -11,6 +11,8 @@ void require(int condition, const char* what);
 // The next word of the command line.
 const char* next_word(void);
 uint64_t next_number(void);
+// Binds to a free port at an address of the loopback range, and connects another socket to it.
+void connect_pair(int type, const char* host, int* server, int* client);
 
 void step_read(void);
 void step_random_reads(void);
@@ -21,7 +23,15 @@ void step_open(void);
 void step_sleep(void);
 void step_named_reads(void);
 void step_hang(void);
+void step_deny(void);
+void step_call(void);
 
 void step_udp(void);
 void step_tcp(void);
 void step_disk(void);
+
+void step_signals(void);
+void step_socket_errors(void);
+void step_page_cache(void);
+void step_reclaim(void);
+void step_io_uring(void);

@@ -1,0 +1,54 @@
+#include "plan/keys.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "sys/error.hpp"
+
+namespace khist {
+namespace {
+
+/// A socket address fits. Anything longer is hashed.
+constexpr uint32_t most_inline_bytes = 32;
+
+KeyPart part_for(Operand operand) {
+    KeyPart part{.may_fail = may_fail(operand)};
+    const uint32_t bytes = text_capacity(operand.field);
+    const bool is_text = operand.field.kind == Field::Kind::text;
+    if (is_stack(operand)) {
+        part.kind = operand.origin == Operand::Origin::user_stack ? KHIST_PART_USER_STACK
+                                                                  : KHIST_PART_KERNEL_STACK;
+    } else if (!operand.is_integer() && bytes <= most_inline_bytes) {
+        part.kind = is_text ? KHIST_PART_TEXT : KHIST_PART_BYTES;
+        part.words = (bytes + 7) / 8;
+    } else if (!operand.is_integer()) {
+        part.kind = is_text ? KHIST_PART_LONG_TEXT : KHIST_PART_LONG_BYTES;
+        part.words = is_text ? 2 : 1;
+    }
+    part.operand = std::move(operand);
+    return part;
+}
+
+} // namespace
+
+std::vector<KeyPart> lay_out_key(std::vector<Operand> operands) {
+    std::vector<KeyPart> parts;
+    uint32_t next = 0;
+    for (Operand& operand : operands) {
+        KeyPart& part = parts.emplace_back(part_for(std::move(operand)));
+        part.first_word = next;
+        next = part.end();
+    }
+    if (next > KHIST_MAX_KEY_WORDS)
+        reject(fmt::format("the keys need more than {} bytes", KHIST_MAX_KEY_WORDS * 8),
+               "use fewer of them");
+    return parts;
+}
+
+bool has_stack(const std::vector<KeyPart>& keys) {
+    return std::any_of(keys.begin(), keys.end(),
+                       [](const KeyPart& part) { return is_stack(part.operand); });
+}
+
+} // namespace khist

@@ -1,0 +1,2 @@
+add_executable(compare_hooks compare_hooks.cpp)
+target_link_libraries(compare_hooks PRIVATE khist_collect_bpf)
