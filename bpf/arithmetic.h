@@ -1,4 +1,4 @@
-// The operations of expressions that need nothing but numbers.
+// The operations of expressions that need nothing but numbers, and the rounds of hashes.
 #pragma once
 
 #include "plan.h"
@@ -74,4 +74,22 @@ KHIST_INLINE __u64 khist_compute(__u64 code, bool is_signed, __u64 left, __u64 r
     default:
         return khist_divide(left, right, is_signed, code == KHIST_OP_REMAINDER);
     }
+}
+
+KHIST_INLINE __u64 khist_mix(__u64 hash, __u64 word) {
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+    return hash ^ hash >> 32;
+}
+
+// After one round of mixing, some differences between words would not depend on the seed.
+KHIST_INLINE __u64 khist_absorb(__u64 hash, __u64 word) {
+    return khist_mix(khist_mix(hash, word), 0);
+}
+
+// Never 0. Two keys are taken to be the same when their tags are.
+KHIST_INLINE __u64 khist_key_tag(KHIST_FIXED struct khist_sizes* sizes, const __u64* key) {
+    __u64 hash = sizes->seed;
+    KHIST_LOOP (i, sizes->key_words, KHIST_MAX_KEY_WORDS)
+        hash = khist_absorb(hash, key[i]);
+    return hash | 1;
 }

@@ -31,9 +31,10 @@ enum khist_derivation {
     KHIST_COPY_USER,
     KHIST_TO_NUMBER,     // From a pointer that the verifier knows.
     KHIST_TO_THREAD,     // From a tid. For an idle task, it is something that differs by CPU.
-    KHIST_TO_IN_CGROUP,  // From a struct cgroup.
-    KHIST_TO_IN_COMMAND, // From a tgid.
     KHIST_TO_PID,        // From a struct pid, in khist's namespace; KHIST_NO_PID outside it.
+    KHIST_TO_IN_CGROUP,  // From a struct cgroup.
+    KHIST_TO_CGROUP_KEY, // Likewise.
+    KHIST_TO_IN_COMMAND, // From a tgid.
     KHIST_TO_RWBS,       // From a request's flags.
 };
 
@@ -43,6 +44,9 @@ enum {
     KHIST_MAX_SYSCALLS = 1024,
     KHIST_MAX_PIDS = 1 << 22,
     KHIST_MAX_FRAMES = 127,
+    KHIST_MAX_CGROUP_DEPTH = 64,
+    KHIST_CGROUP_NAME_BYTES = 256,
+    KHIST_KNOWN_CGROUPS = 8192,
     KHIST_SEEN_TRIES = 8,        // The hashes in an entry of khist_seen.
     KHIST_BLOCK_OPERATIONS = 32, // Those above are a driver's own.
     KHIST_BLOCK_FLAGS = 5,
@@ -68,6 +72,14 @@ struct khist_per_cpu {
     __s64 distance;
 };
 
+// Paths begin at a top cgroup, which is the one that khist's mount shows.
+struct khist_cgroups {
+    __u32 node_offset, id_offset, name_offset, parent_offset, css_cgroup_offset;
+    __u32 scope_depth;
+    __u64 scope_hash; // Of its names, from the last to the first.
+    __u64 scope_top_id, key_top_id;
+};
+
 struct khist_kernel {
     __u32 checks;
     __u32 only_syscall;
@@ -88,8 +100,7 @@ struct khist_kernel {
     __u32 pid_level, pid_level_offset, upid_offset, upid_ns_offset, ns_inum_offset, ns_inum;
     struct khist_fetch subject_pid, running_pid, subject_tid;
 
-    __u64 cgroup_id;
-    __u32 kernfs_offset, kernfs_id_offset, parent_offset, css_cgroup_offset;
+    struct khist_cgroups cgroups;
     __u32 command_pid;
     __u32 exec_id_offset;
     struct khist_fetch child;  // The tid of the task that a fork made.
@@ -101,7 +112,7 @@ struct khist_kernel {
     __u8 preflush_bit, flag_bits[KHIST_BLOCK_FLAGS], flag_letters[KHIST_BLOCK_FLAGS], unused[5];
     __u64 syscalls[KHIST_MAX_SYSCALLS / 64];
 };
-KHIST_ASSERT_SIZE(struct khist_kernel, 464);
+KHIST_ASSERT_SIZE(struct khist_kernel, 488);
 
 struct khist_config {
     struct khist_kernel kernel;

@@ -1,22 +1,14 @@
 // Counting one sample.
 #pragma once
 
-#include "key.h"
+#include "cells.h"
 
-enum {
-    KHIST_HINT_TRIES = 4,
-    KHIST_RAISE_TRIES = 16,
-    KHIST_MAX_ROW_STEPS = 12,
-};
+enum { KHIST_RAISE_TRIES = 16, KHIST_MAX_ROW_STEPS = 12 };
 
 struct khist_sample {
     __u64 value;
-    __u64 self;
+    struct khist_nested nested;
 };
-
-KHIST_INLINE struct khist_control* khist_the_control(struct khist_env* env) {
-    return (struct khist_control*)khist_entry(env, KHIST_CONTROL, 0);
-}
 
 KHIST_INLINE void khist_raise(__u64* record, __u64 value) {
     __u64 found = *record;
@@ -29,10 +21,10 @@ KHIST_INLINE void khist_raise(__u64* record, __u64 value) {
 }
 
 // The verifier wants a global function to check its pointer and to return a number.
-KHIST_GLOBAL int khist_set_records(struct khist_moments* moments, __u64 ordered) {
-    if (moments) {
-        khist_raise(&moments->highest, ordered);
-        khist_raise(&moments->lowest, ~ordered);
+KHIST_GLOBAL int khist_set_records(struct khist_tally* tally, __u64 ordered) {
+    if (tally) {
+        khist_raise(&tally->highest, ordered);
+        khist_raise(&tally->lowest, ~ordered);
     }
     return 0;
 }
@@ -46,59 +38,6 @@ KHIST_INLINE __u64 khist_row(KHIST_FIXED struct khist_probe* probe, __u64 fine, 
         row += khist_below(probe->row_tops[tried], ordered) << power;
     }
     return row;
-}
-
-KHIST_INLINE bool khist_cell_is(KHIST_FIXED struct khist_probe* probe,
-                                const struct khist_cell* cell, __u64 place, const __u64* key) {
-    KHIST_REBASE(probe);
-    __u64 difference = cell->place ^ place;
-    KHIST_LOOP (i, probe->sizes.key_words, KHIST_MAX_KEY_WORDS)
-        difference |= ((const __u64*)(cell + 1))[i] ^ key[i];
-    return !difference;
-}
-
-// The cell for this key and place, which is new if need be. Null when the bank is full.
-KHIST_INLINE struct khist_cell* khist_find_cell(struct khist_env* env,
-                                                KHIST_FIXED struct khist_probe* probe, __u32 bank,
-                                                __u64 place, const __u64* key) {
-    KHIST_REBASE(probe);
-    KHIST_FIXED struct khist_sizes* sizes = &probe->sizes;
-    __u64 hash = khist_mix(sizes->seed, place);
-    KHIST_LOOP (i, sizes->key_words, KHIST_MAX_KEY_WORDS)
-        hash = khist_mix(hash, key[i]);
-
-    // A hint is a cell's number plus one. An entry of the table holds a few, side by side.
-    __u32* hints = (__u32*)khist_entry(
-        env, KHIST_HINTS, bank * (sizes->hint_mask + 1) + ((__u32)hash & sizes->hint_mask));
-    if (!hints)
-        return KHIST_NULL;
-    __u64 vacancy = hash >> 62;
-    KHIST_LOOP (i, KHIST_HINT_TRIES, KHIST_HINT_TRIES) {
-        const __u32 hint = hints[i];
-        if (!hint) {
-            KHIST_RARELY();
-            vacancy = i;
-            break;
-        }
-        struct khist_cell* cell = (struct khist_cell*)khist_entry(env, KHIST_CELLS, hint - 1);
-        if (cell && khist_cell_is(probe, cell, place, key))
-            return cell;
-    }
-
-    struct khist_control* control = khist_the_control(env);
-    const __u64 taken = khist_take(&control->cells_taken[bank], 1ULL);
-    if (taken >= sizes->cells)
-        return KHIST_NULL;
-    if (taken == sizes->cells / 2)
-        khist_notify(env, KHIST_NOTICE_CROWDED, 0);
-    const __u32 number = bank * sizes->cells + (__u32)taken;
-    struct khist_cell* cell = (struct khist_cell*)khist_entry(env, KHIST_CELLS, number);
-    if (!cell)
-        return KHIST_NULL;
-    khist_copy_key(probe, (__u64*)(cell + 1), key);
-    (void)khist_take(&cell->place, place); // The key is in place before the hint is.
-    hints[vacancy] = number + 1;
-    return cell;
 }
 
 // Whether counting goes on. The first value that reaches break_at is the last to be counted.
@@ -129,29 +68,34 @@ KHIST_INLINE void khist_count(struct khist_env* env, KHIST_FIXED struct khist_pr
                     : 0;
 
     const __u64 bank = ticket & KHIST_TICKET_BANK;
-    struct khist_moments* moments = &lane->banks[bank].moments;
-    __u64* count = &((struct khist_bank*)moments)->fine[fine];
-    struct khist_cell* cell = KHIST_NULL;
+    struct khist_tally* tally;
+    struct khist_nested* nested;
     if (probe->sizes.key_words) {
-        const __u64 shard = khist_lane_number(env) & probe->sizes.shard_mask;
-        cell = khist_find_cell(env, probe, (__u32)bank, khist_place(fine, row, shard), key);
+        struct khist_cell* cell = khist_find_cell(
+            env, probe, bank, khist_place(fine, row, khist_lane_number(env)), key);
+        if (!cell) // Only the verifier thinks that this can be.
+            return;
+        tally = &cell->tally;
+        nested = (struct khist_nested*)khist_after_key(cell, probe->sizes.key_words);
+    } else {
+        struct khist_tally* tallies = (struct khist_tally*)(lane + 1);
+        tally = &tallies[bank * KHIST_FINE_SLOTS + fine];
+        nested = &lane->nested[bank];
+        KHIST_OPAQUE(row);
+        if (probe->sizes.rows && row < probe->sizes.rows)
+            khist_add((__u64*)(tallies + 2UL * KHIST_FINE_SLOTS) + row * 2 + bank, 1ULL);
     }
-    KHIST_OPAQUE(row);
-    if (cell) {
-        moments = &cell->moments;
-        count = &cell->count;
-    } else if (probe->sizes.rows && row < probe->sizes.rows) {
-        khist_add((__u64*)(lane + 1) + row * 2 + bank, 1ULL);
+    khist_add(&tally->sum, sample.value);
+    if (probe->sizes.nested_words) {
+        khist_add(&nested->self, sample.nested.self);
+        khist_add(&nested->outermost, sample.nested.outermost);
     }
-    khist_add(&moments->sum, sample.value);
-    if (probe->repeat == KHIST_NEST)
-        khist_add(&moments->self, sample.self);
     const __u64 ordered = khist_ordered(sample.value, probe->is_signed);
-    if (ordered > moments->highest || ~ordered > moments->lowest) {
+    if (ordered > tally->highest || ~ordered > tally->lowest) {
         KHIST_RARELY();
-        khist_set_records(moments, ordered);
+        khist_set_records(tally, ordered);
     }
-    (void)khist_take(count, 1ULL);
+    (void)khist_take(&tally->count, 1ULL);
     if (probe->breaks && ordered >= probe->break_at)
         khist_notify(env, KHIST_NOTICE_OUTLIER, sample.value);
 }

@@ -27,7 +27,8 @@ KHIST_INLINE __u64 khist_blame(struct khist_env* env, enum khist_task task);
 KHIST_INLINE __u64 khist_now(struct khist_env* env);
 // Any number will do; events with different numbers seldom share cache lines.
 KHIST_INLINE __u32 khist_lane_number(struct khist_env* env);
-// An entry of a table, or null past its end. The caller keeps within KHIST_LANES and KHIST_CONTROL.
+// An entry of a table, or null past its end. The caller keeps within KHIST_LANES, KHIST_CONTROL
+// and KHIST_KNOWN.
 KHIST_INLINE void* khist_entry(struct khist_env* env, enum khist_table table, __u32 index);
 // KHIST_NOTICE_CROWDED: drain the bank soon. KHIST_NOTICE_OUTLIER: `value` reached break_at.
 KHIST_OUTLINE void khist_notify(struct khist_env* env, enum khist_notice_kind kind, __u64 value);
@@ -45,12 +46,14 @@ inline __u64 khist_swap_if(__u64* word, __u64 expected, __u64 next) {
     return found;
 }
 #define khist_add khist_take
+#define khist_or(word, bits) (*(word) |= (bits))
 #define khist_release(word) (*(word) = 0)
 #define KHIST_VERIFIED_ONCE(function, env, probe, ...) function(env, probe, __VA_ARGS__)
 #define KHIST_FENCE() ((void)0)
 #else
 // Programs can be preempted or nested, so even one CPU's counters need atomic operations.
 #define khist_add(word, amount) ((void)__sync_fetch_and_add(word, amount))
+#define khist_or(word, bits) ((void)__sync_fetch_and_or(word, bits))
 // Using the result selects the fetching instruction, which is also a full barrier.
 #define khist_take(word, amount)                                                                   \
     ({                                                                                             \
@@ -60,6 +63,9 @@ inline __u64 khist_swap_if(__u64* word, __u64 expected, __u64 next) {
     })
 // Calls a function through a KHIST_GLOBAL one, which can take neither env nor probe.
 #define KHIST_VERIFIED_ONCE(function, env, probe, ...) function##_globally(__VA_ARGS__)
+__u64 khist_claim_reserve_globally(__u64 bank, __u64 tag);
+__u64 khist_spill_globally(__u64 bank, __u64 name);
+__u64 khist_is_inner_globally(__u64 thread_tag, __u64 depth, __u64 key_hash);
 __u64 khist_search_starts_globally(__u64 tag);
 __u64 khist_claim_elsewhere_globally(__u64 tag);
 __u64 khist_advance_glob_globally(__u64 glob, __u64 state, __u64 word);

@@ -24,9 +24,10 @@ KHIST_INLINE __u64 khist_combine(KHIST_FIXED struct khist_op* op, __u64 value, _
     return khist_compute(code, flags & KHIST_SIGNED, left, right);
 }
 
+// `key` is null where no expression reads what a start has carried.
 KHIST_INLINE struct khist_result khist_evaluate(struct khist_env* env,
                                                 KHIST_FIXED struct khist_probe* probe,
-                                                KHIST_FIXED struct khist_fetch* fetch) {
+                                                KHIST_FIXED struct khist_fetch* fetch, const __u64* key) {
     KHIST_REBASE(fetch);
     struct khist_result result = {0, 0, false};
     __u64 saved[KHIST_MAX_SAVED] KHIST_SET_BEFORE_USE;
@@ -44,6 +45,8 @@ KHIST_INLINE struct khist_result khist_evaluate(struct khist_env* env,
             result.value = khist_convert(op->kind, result.value);
         else if (code == KHIST_OP_CONSTANT)
             result.value = op->number;
+        else if (code == KHIST_OP_CARRIED)
+            result.value = key ? key[op->at] : 0;
         else if (code == KHIST_OP_SAVE)
             saved[op->slot % KHIST_MAX_SAVED] = result.value;
         else if (code == KHIST_OP_SKIP || code == KHIST_OP_SKIP_IF_ZERO)

@@ -18,16 +18,18 @@ KHIST_INLINE bool khist_glob_matches(struct khist_env* env, KHIST_FIXED struct k
     return state & probe->globs[test->low % KHIST_MAX_GLOBS].final;
 }
 
-// Returns an enum khist_verdict.
-KHIST_INLINE __u64 khist_judge(struct khist_env* env, KHIST_FIXED struct khist_probe* probe) {
-    __u64 next = probe->first_test;
+// Runs the tests from number `next` on, and returns an enum khist_verdict.
+KHIST_INLINE __u64 khist_judge(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
+                               __u64 next, __u64* key) {
     while (next < KHIST_MAX_TESTS) {
         KHIST_FIXED struct khist_test* test = &probe->tests[next];
         KHIST_REBASE(test);
-        struct khist_result result = khist_evaluate(env, probe, &test->fetch);
-        bool passed;
+        struct khist_result result = khist_evaluate(env, probe, &test->fetch, key);
+        bool passed = true;
         if (test->kind == KHIST_TEST_GLOB) {
             passed = khist_glob_matches(env, probe, test, &result);
+        } else if (test->kind == KHIST_TEST_CARRY) {
+            key[test->low] = result.value;
         } else {
             const __u64 value = test->kind == KHIST_TEST_WORD
                                     ? khist_word(&test->fetch, &result, test->text_at)

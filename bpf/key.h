@@ -11,24 +11,24 @@ KHIST_INLINE void khist_clear_key(KHIST_FIXED struct khist_probe* probe,
         key[i] = lane->zero;
 }
 
-KHIST_INLINE void khist_copy_key(KHIST_FIXED struct khist_probe* probe, __u64* to,
-                                 const __u64* from) {
-    KHIST_LOOP (i, probe->sizes.key_words, KHIST_MAX_KEY_WORDS)
+KHIST_INLINE void khist_copy_words(__u64* to, const __u64* from, __u64 count) {
+    KHIST_LOOP (i, count, KHIST_MAX_KEY_WORDS)
         to[i] = from[i];
 }
 
 // Writes a part into words that are zero.
 KHIST_INLINE void khist_read_part(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
-                                  KHIST_FIXED struct khist_part* part, __u64* words) {
+                                  KHIST_FIXED struct khist_part* part, __u64* key) {
     KHIST_REBASE(part);
+    __u64* words = key + part->first_word;
     const __u64 kind = part->kind;
     if (kind >= KHIST_PART_KERNEL_STACK) {
         words[0] = khist_read_stack(env, kind == KHIST_PART_USER_STACK);
         return;
     }
-    struct khist_result result = khist_evaluate(env, probe, &part->fetch);
+    struct khist_result result = khist_evaluate(env, probe, &part->fetch, key);
     bool is_whole = kind != KHIST_PART_LONG_TEXT && kind != KHIST_PART_LONG_BYTES;
-    if (kind == KHIST_PART_NUMBER) {
+    if (kind == KHIST_PART_NUMBER || kind == KHIST_PART_HASH) {
         words[0] = result.value;
     } else if (is_whole ||
                (kind == KHIST_PART_LONG_TEXT && part->fetch.access < KHIST_IN_KERNEL_STRING)) {
@@ -63,7 +63,7 @@ KHIST_INLINE void khist_read_key(struct khist_env* env, KHIST_FIXED struct khist
         if (blame)
             key[part->first_word] = blame;
         else
-            khist_read_part(env, probe, part, key + part->first_word);
+            khist_read_part(env, probe, part, key);
     }
 }
 
@@ -73,7 +73,7 @@ KHIST_INLINE __u64 khist_match_tag(struct khist_env* env, KHIST_FIXED struct khi
     KHIST_LOOP (i, probe->match_parts, KHIST_MAX_MATCH_PARTS) {
         KHIST_FIXED struct khist_part* part = &probe->match[i];
         KHIST_REBASE(part);
-        struct khist_result result = khist_evaluate(env, probe, &part->fetch);
+        struct khist_result result = khist_evaluate(env, probe, &part->fetch, KHIST_NULL);
         __u64 word = result.value;
         if (part->kind != KHIST_PART_NUMBER)
             word = khist_digest_result(env, probe, &part->fetch, &result,

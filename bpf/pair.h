@@ -3,6 +3,7 @@
 #pragma once
 
 #include "count.h"
+#include "filter.h"
 #include "starts.h"
 
 // How many unwound calls one event clears away. The kernel hooks no more returns than this in a
@@ -18,16 +19,42 @@ struct khist_spot {
     struct khist_start* outermost;
 };
 
+KHIST_INLINE __u64 khist_tag_at_depth(__u64 thread_tag, __u64 depth) {
+    return depth > 1 ? khist_mix(thread_tag, depth) | 1ULL << 63 : thread_tag;
+}
+
 // Moves to the innermost of the thread's first `depth` calls.
 KHIST_INLINE void khist_seek(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
                              struct khist_spot* spot, __u64 depth) {
     spot->depth = depth;
-    spot->tag = spot->thread_tag;
+    spot->tag = khist_tag_at_depth(spot->thread_tag, depth);
     spot->start = depth ? spot->outermost : KHIST_NULL;
-    if (depth > 1) {
-        spot->tag = khist_mix(spot->thread_tag, depth) | 1ULL << 63;
+    if (depth > 1)
         spot->start = khist_find_start(env, probe, spot->tag);
+}
+
+// Whether one of the nearest calls around the one at `depth` counts under the same key.
+KHIST_INLINE __u64 khist_is_inner(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
+                                  __u64 thread_tag, __u64 depth, __u64 key_hash) {
+    KHIST_LOOP (i, depth - 1, KHIST_MAX_UNWOUND) {
+        const struct khist_start* around =
+            khist_find_start(env, probe, khist_tag_at_depth(thread_tag, depth - 1 - i));
+        if (around && around->state == KHIST_WAITING && around->key_hash == (__u32)key_hash)
+            return 1;
     }
+    return 0;
+}
+
+// Marks the match as one that has had an event in this run. Returns whether it was marked before.
+KHIST_INLINE bool khist_make_known(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
+                                   __u64 tag) {
+    __u64* bits = (__u64*)khist_entry(env, KHIST_KNOWN, (__u32)(tag >> 38) & probe->sizes.known_mask);
+    const __u64 bit = 1ULL << (tag >> 32 & 63);
+    if (*bits & bit)
+        return true;
+    KHIST_RARELY();
+    khist_or(bits, bit);
+    return false;
 }
 
 KHIST_INLINE bool khist_same_call(const struct khist_spot* spot) {
@@ -54,17 +81,21 @@ KHIST_OUTLINE void khist_unwind(struct khist_env* env, KHIST_FIXED struct khist_
     spot->thread_tag = spot->tag;
     spot->outermost = spot->start;
     __u64 depth = spot->start ? spot->start->depth : 0;
+    __u64 inner_time = 0; // The calls that ended within an unwound one were within its caller too.
     KHIST_LOOP (i, KHIST_MAX_UNWOUND + 1, KHIST_MAX_UNWOUND + 1) {
         khist_seek(env, probe, spot, depth);
         if (!depth || i == KHIST_MAX_UNWOUND || !khist_is_unwound(probe, spot))
             break;
         if (spot->start) {
+            inner_time += spot->start->inner_time;
             if (spot->start->state == KHIST_WAITING)
                 khist_add(&lane->unmatched, 1ULL);
             khist_hand_over(env, probe, spot->start, spot->tag, 0);
         }
         --depth;
     }
+    if (spot->start)
+        spot->start->inner_time += inner_time;
     if (spot->depth && spot->outermost)
         spot->outermost->depth = (__u32)spot->depth;
 }
@@ -92,14 +123,22 @@ KHIST_INLINE struct khist_start* khist_make_room(struct khist_env* env,
             khist_add(&lane->dropped, excused ? 0ULL : 1ULL);
             return KHIST_NULL;
         }
-    } else if (spot->start && spot->start->state == KHIST_WAITING) {
+    } else if (spot->start) {
+        const __u32 state = spot->start->state;
+        const bool waits = state == KHIST_WAITING || state == KHIST_AMBIGUOUS;
         // Where every start has its end, an excused start also shows that the last end was lost.
-        if (probe->repeat == KHIST_KEEP_FIRST || (excused && !probe->sole_end))
+        if (waits && (probe->repeat == KHIST_KEEP_FIRST || (excused && !probe->sole_end)))
             return KHIST_NULL;
-        if (probe->repeat_is_loss)
+        if (waits && probe->repeat_is_loss)
             khist_add(&lane->unmatched, 1ULL);
-        spot->start->state = KHIST_VACANT;
+        if (waits && probe->repeat == KHIST_KEEP_NEITHER) {
+            spot->start->state = KHIST_AMBIGUOUS;
+            return KHIST_NULL;
+        }
+        if (waits)
+            spot->start->state = KHIST_VACANT;
     }
+    khist_make_known(env, probe, probe->repeat == KHIST_NEST ? spot->thread_tag : spot->tag);
     struct khist_start* start =
         spot->start ? spot->start : khist_claim_start(env, probe, lane, spot->tag);
     if (start && probe->repeat == KHIST_NEST) {
@@ -122,36 +161,58 @@ KHIST_OUTLINE void khist_pop(struct khist_env* env, KHIST_FIXED struct khist_pro
         spot->start->inner_time += time;
 }
 
-// Ends the start at the spot. True if that yields a sample, whose key so far is then in `key`.
+// An end with no start. The first for its match belongs to what was under way when the run began, and
+// so do the ends of calls that are around all those that have begun since.
+KHIST_INLINE void khist_count_lone_end(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
+                                       struct khist_lane* lane, const struct khist_spot* spot) {
+    const bool nests = probe->repeat == KHIST_NEST;
+    if (nests ? !spot->depth : !khist_make_known(env, probe, spot->tag))
+        khist_add(&lane->under_way, 1ULL);
+    else if (!probe->expects_lone_ends)
+        khist_add(&lane->unmatched, 1ULL);
+}
+
+// Ends the start at the spot. True if that yields a sample, whose key so far is then in `key`, with
+// the carried words after it.
 KHIST_INLINE bool khist_finish(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
                                struct khist_lane* lane, struct khist_spot* spot, __u64 verdict,
                                __u64* key, struct khist_sample* sample) {
     KHIST_REBASE(probe);
     struct khist_start* start = spot->start;
     if (!start || (probe->repeat == KHIST_NEST && !khist_same_call(spot))) {
+        KHIST_RARELY();
         if (verdict == KHIST_ACCEPTED)
-            khist_add(&lane->unmatched, 1ULL);
+            khist_count_lone_end(env, probe, lane, spot);
         return false;
     }
     const __u32 state = start->state;
     const bool started = state == KHIST_WAITING || state == KHIST_PASSED;
-    if (verdict == KHIST_FILTERED && !probe->sole_end) {
+    const __u64 now = probe->timed && started ? khist_now(env) : 0;
+    KHIST_FENCE();
+    const __u64 began = start->time;
+    const __u64 duration = now - began;
+    const __u64 key_words = probe->sizes.key_words;
+    khist_copy_words(key, (const __u64*)(start + 1), key_words + probe->sizes.carried_words);
+    if (probe->timed)
+        key[key_words] = duration;
+    // An end that is out of scope counts if its start was in it.
+    if (started && (verdict == KHIST_ACCEPTED || verdict == KHIST_OUT_OF_SCOPE))
+        verdict = khist_judge(env, probe, probe->first_pair_test, key);
+    if (started && verdict == KHIST_UNREADABLE)
+        khist_add(&lane->unreadable, 1ULL);
+    if ((verdict == KHIST_FILTERED || verdict == KHIST_UNREADABLE) && !probe->sole_end) {
         if (started)
             start->state = KHIST_PASSED;
         return false;
     }
-    const __u64 now = probe->timed && started ? khist_now(env) : 0;
-    KHIST_FENCE();
-    const __u64 began = start->value;
     const __u64 inner_time = probe->repeat == KHIST_NEST ? start->inner_time : 0;
-    khist_copy_key(probe, key, (const __u64*)(start + 1));
-    const bool valid = khist_hand_over(env, probe, start, spot->tag, 0) && started &&
-                       (!probe->timed || now >= began);
-    sample->value = probe->timed ? now - began : began;
-    sample->self = sample->value - inner_time;
+    sample->nested.self = duration - inner_time;
+    sample->nested.outermost = probe->repeat == KHIST_NEST && start->is_inner ? 0 : duration;
+    const bool valid =
+        khist_hand_over(env, probe, start, spot->tag, 0) && started && (!probe->timed || now >= began);
     if (probe->repeat == KHIST_NEST)
-        khist_pop(env, probe, spot, valid ? sample->value : inner_time);
+        khist_pop(env, probe, spot, valid ? duration : inner_time);
     if (!valid && state != KHIST_EXCUSED)
         khist_add(&lane->unmatched, 1ULL);
-    return valid && verdict != KHIST_FILTERED;
+    return valid && verdict == KHIST_ACCEPTED;
 }

@@ -9,7 +9,7 @@ enum {
     KHIST_MAX_GLOBS = 8,
     KHIST_MAX_GLOB_LENGTH = 63,
     KHIST_MAX_KEY_PARTS = 8,
-    KHIST_MAX_KEY_WORDS = 24, // A key lies on the 512-byte BPF stack.
+    KHIST_MAX_KEY_WORDS = 18, // With the carried words. They lie on the 512-byte BPF stack.
     KHIST_MAX_MATCH_PARTS = 4,
     KHIST_MAX_OPS = 1024,
     KHIST_MAX_SAVED = 4, // Values that an expression can put aside while it works out others.
@@ -22,6 +22,7 @@ enum khist_code {
     KHIST_OP_SOURCE,   // Sets the value to what khist_source() gives.
     KHIST_OP_DERIVE,   // Sets it to what khist_derive() makes of it.
     KHIST_OP_CONSTANT, // Sets it to `number`.
+    KHIST_OP_CARRIED,  // Sets it to word `at` of the key, or of those that follow the key.
     KHIST_OP_SAVE,     // Copies it to the saved value `slot`.
     KHIST_OP_SKIP,     // Skips the next `at` operations.
     KHIST_OP_SKIP_IF_ZERO,
@@ -86,6 +87,7 @@ enum khist_test_kind {
     KHIST_TEST_RANGE, // (value & mask) - low <= span
     KHIST_TEST_WORD,  // The same, for the word of a text that starts at byte `text_at`.
     KHIST_TEST_GLOB,  // Glob number `low` matches the text.
+    KHIST_TEST_CARRY, // Passes, and makes the value word `low` of the key, past its own words.
 };
 
 // Where a run of tests ends. Anything less is the number of the next test, which is always a later
@@ -96,6 +98,7 @@ enum khist_verdict {
     KHIST_OUT_OF_SCOPE,
     KHIST_UNRELATED,
     KHIST_UNREADABLE,
+    KHIST_REJECTED, // By a test of the whole pair. Unlike a filtered end, it uses its start up.
 };
 
 struct khist_test {
@@ -122,7 +125,8 @@ enum khist_part_kind {
     // Two words: a text that fits in them, or else KHIST_LONG_TEXT and a hash. User space is sent
     // what each hash stands for.
     KHIST_PART_LONG_TEXT,
-    KHIST_PART_LONG_BYTES, // One word, such a hash. So are the stacks.
+    KHIST_PART_LONG_BYTES, // One word, such a hash. So are the rest.
+    KHIST_PART_HASH,       // The expression gives it.
     KHIST_PART_KERNEL_STACK,
     KHIST_PART_USER_STACK,
 };
@@ -147,29 +151,35 @@ KHIST_ASSERT_SIZE(struct khist_part, 16);
 #define KHIST_LONG_TEXT 0xfffffffffffffd00ULL
 
 enum khist_role { KHIST_COUNT, KHIST_START, KHIST_END, KHIST_CANCEL, KHIST_EXCUSE, KHIST_OWN };
-enum khist_repeat { KHIST_KEEP_FIRST, KHIST_REPLACE, KHIST_NEST };
+enum khist_repeat { KHIST_KEEP_FIRST, KHIST_REPLACE, KHIST_NEST, KHIST_KEEP_NEITHER };
 
 // The sizes of the tables in store.h. All probes of a run have the same.
 struct khist_sizes {
     __u64 seed;
-    __u32 lane_mask, shard_mask, hint_mask, start_mask;
-    __u32 cells; // In each bank.
+    __u32 lane_mask, hint_mask, spill_mask, start_mask, known_mask;
+    __u32 cells, reserves, most_reserves; // In each bank: all there are, and how many may be claimed.
     __u32 key_words;
-    __u32 rows; // 0 where rows are sums of fine buckets and need no counters of their own.
+    __u32 carried_words;
+    __u32 nested_words; // 2 where cells have the sums of nested calls, else 0.
+    __u32 rows;         // 0 where rows are sums of fine buckets and need no counters of their own.
+    __u32 reserve_rows; // A reserve always has them.
     __u32 lane_size;
 };
-KHIST_ASSERT_SIZE(struct khist_sizes, 40);
+KHIST_ASSERT_SIZE(struct khist_sizes, 64);
 
 struct khist_probe {
     __u8 role, repeat;
     __u8 repeat_is_loss, sole_end;
-    __u8 timed;          // The sample is the time between start and end.
+    __u8 timed;          // The first carried word is the pair's duration.
     __u8 is_signed;      // Of the sample.
     __u8 end_sees_scope; // An end can tell by itself that its start was out of scope.
     __u8 breaks;
     __u8 key_parts, match_parts, row_steps;
-    __u8 has_owner;   // A KHIST_OWN may come before this start.
-    __u16 first_test; // Or a verdict.
+    __u8 has_owner;        // A KHIST_OWN may come before this start.
+    __u8 else_cancels;     // An event that is no start shows that a waiting start's end was lost.
+    __u8 expects_lone_ends; // An end without a start is no loss.
+    __u16 first_test;      // Or a verdict.
+    __u16 first_pair_test; // Of those that run at an end once its start has been found.
     struct khist_sizes sizes;
     __u64 break_at; // As khist_ordered() gives it.
     // For nested calls whose `frame` is the stack pointer: a call that began this many bytes or

@@ -2,45 +2,36 @@
 // over the functions that env.h declares.
 #pragma once
 
-#include "filter.h"
 #include "pair.h"
 
-KHIST_INLINE void khist_count_unreadable(struct khist_env* env) {
-    KHIST_RARELY();
-    khist_add(&khist_the_control(env)->unreadable, 1ULL);
-}
-
-// Adds what this probe knows of the key and the value. False if the value cannot be read.
-KHIST_INLINE bool khist_read_sample(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
-                                    __u64* key, bool keep_task, struct khist_sample* sample) {
-    if (probe->value.ops) {
-        const struct khist_result result = khist_evaluate(env, probe, &probe->value);
-        if (result.failed) {
-            khist_count_unreadable(env);
-            return false;
-        }
-        sample->value = result.value;
-    }
-    khist_read_key(env, probe, key, keep_task);
-    return true;
-}
-
-// For the roles that put something in the table of starts.
+// For the roles that put something in the table of starts. `carried` is a key, of which only the words
+// that follow it are used.
 KHIST_INLINE void khist_begin(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
-                              struct khist_lane* lane, struct khist_spot* spot, __u64 verdict) {
+                              struct khist_lane* lane, struct khist_spot* spot, __u64 verdict,
+                              const __u64* carried) {
     const __u32 before = probe->has_owner && spot->start ? spot->start->state : (__u32)KHIST_VACANT;
     const bool owned = before == KHIST_OWNED;
-    bool wanted = probe->role != KHIST_EXCUSE && before != KHIST_DISOWNED &&
+    const bool wanted = probe->role != KHIST_EXCUSE && before != KHIST_DISOWNED &&
                         (verdict == KHIST_ACCEPTED || (owned && verdict == KHIST_OUT_OF_SCOPE));
     struct khist_start* start = khist_make_room(env, probe, lane, spot, !wanted);
     if (!start)
         return;
     if (wanted) {
-        struct khist_sample sample = {0, 0};
+        __u64* key = (__u64*)(start + 1);
         if (!owned)
-            khist_clear_key(probe, lane, (__u64*)(start + 1));
-        wanted = khist_read_sample(env, probe, (__u64*)(start + 1), owned, &sample);
-        start->value = probe->timed ? khist_now(env) : sample.value;
+            khist_clear_key(probe, lane, key);
+        khist_read_key(env, probe, key, owned);
+        const __u64 first = probe->sizes.key_words + probe->timed;
+        if (probe->role == KHIST_START)
+            khist_copy_words(key + first, carried + first, probe->sizes.carried_words - probe->timed);
+        if (probe->sizes.nested_words) {
+            start->key_hash = (__u32)(khist_key_tag(&probe->sizes, key) >> 32);
+            start->is_inner = spot->depth > 1 && KHIST_VERIFIED_ONCE(khist_is_inner, env, probe,
+                                                                     spot->thread_tag, spot->depth,
+                                                                     start->key_hash);
+        }
+        if (probe->timed)
+            start->time = khist_now(env);
     }
     KHIST_FENCE();
     if (probe->role == KHIST_OWN)
@@ -57,56 +48,72 @@ KHIST_INLINE bool khist_locate(struct khist_env* env, KHIST_FIXED struct khist_p
         return false;
     spot->tag = khist_match_tag(env, probe);
     if (!spot->tag) {
-        khist_count_unreadable(env);
+        khist_add(&lane->unreadable, 1ULL);
         return false;
     }
     spot->start = khist_find_start(env, probe, spot->tag);
     if (probe->repeat == KHIST_NEST) {
-        spot->frame = khist_evaluate(env, probe, &probe->frame).value;
-        spot->func = khist_evaluate(env, probe, &probe->func).value;
+        spot->frame = khist_evaluate(env, probe, &probe->frame, KHIST_NULL).value;
+        spot->func = khist_evaluate(env, probe, &probe->func, KHIST_NULL).value;
         khist_unwind(env, probe, lane, spot);
     }
     return true;
 }
 
-// All that follows the tests.
-KHIST_INLINE void khist_act(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
-                            __u64 verdict) {
-    if (verdict == KHIST_UNREADABLE) {
-        khist_count_unreadable(env);
-        verdict = KHIST_FILTERED;
+// For the roles other than KHIST_COUNT. True if the event ends a pair that is to be counted.
+KHIST_INLINE bool khist_pair(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
+                             struct khist_lane* lane, __u64 verdict, __u64* key,
+                             struct khist_sample* sample) {
+    struct khist_spot spot = {0};
+    if (!khist_locate(env, probe, lane, &spot))
+        return false;
+    if (probe->role == KHIST_END)
+        return khist_finish(env, probe, lane, &spot, verdict, key, sample);
+    if (probe->role != KHIST_CANCEL && verdict != KHIST_UNRELATED) {
+        khist_begin(env, probe, lane, &spot, verdict, key);
+    } else if (spot.start) {
+        if (probe->role != KHIST_CANCEL && spot.start->state == KHIST_WAITING)
+            khist_add(&lane->unmatched, 1ULL);
+        khist_hand_over(env, probe, spot.start, spot.tag, 0);
     }
-    // What is turned down matters only to an end that would otherwise look like a loss.
-    if (verdict != KHIST_ACCEPTED && (verdict == KHIST_UNRELATED || probe->role == KHIST_COUNT ||
-                                      (verdict == KHIST_OUT_OF_SCOPE && probe->end_sees_scope)))
-        return;
-    struct khist_lane* lane = (struct khist_lane*)khist_entry(
-        env, KHIST_LANES, khist_lane_number(env) & probe->sizes.lane_mask);
-    struct khist_sample sample = {0, 0};
-    __u64 key[KHIST_MAX_KEY_WORDS];
-    if (probe->role == KHIST_COUNT) {
-        khist_clear_key(probe, lane, key);
-    } else {
-        struct khist_spot spot = {0};
-        if (!khist_locate(env, probe, lane, &spot))
-            return;
-        if (probe->role == KHIST_CANCEL) {
-            if (spot.start)
-                khist_hand_over(env, probe, spot.start, spot.tag, 0);
-            return;
-        }
-        if (probe->role != KHIST_END) {
-            khist_begin(env, probe, lane, &spot, verdict);
-            return;
-        }
-        // An end that is out of scope counts if its start was in it.
-        if (!khist_finish(env, probe, lane, &spot, verdict, key, &sample))
-            return;
-    }
-    if (khist_read_sample(env, probe, key, false, &sample))
-        khist_count(env, probe, lane, key, sample);
+    return false;
+}
+
+// What is turned down matters only to an end that would otherwise look like a loss.
+KHIST_INLINE bool khist_is_ignored(KHIST_FIXED struct khist_probe* probe, __u64 verdict) {
+    if (verdict == KHIST_ACCEPTED || verdict == KHIST_UNREADABLE)
+        return false;
+    if (verdict == KHIST_UNRELATED)
+        return !probe->else_cancels;
+    return probe->role == KHIST_COUNT || (verdict == KHIST_OUT_OF_SCOPE && probe->end_sees_scope);
 }
 
 KHIST_INLINE void khist_step(struct khist_env* env, KHIST_FIXED struct khist_probe* probe) {
-    khist_act(env, probe, khist_judge(env, probe));
+    __u64 key[KHIST_MAX_KEY_WORDS];
+    const __u64 verdict = khist_judge(env, probe, probe->first_test, key);
+    if (khist_is_ignored(probe, verdict))
+        return;
+    struct khist_lane* lane = (struct khist_lane*)khist_entry(
+        env, KHIST_LANES, khist_lane_number(env) & probe->sizes.lane_mask);
+    // An end counts this only once it has found that its start was wanted.
+    if (verdict == KHIST_UNREADABLE && probe->role != KHIST_END && khist_is_open(lane->ticket))
+        khist_add(&lane->unreadable, 1ULL);
+    struct khist_sample sample = {0, {0, 0}};
+    if (probe->role != KHIST_COUNT) {
+        if (!khist_pair(env, probe, lane, verdict, key, &sample))
+            return;
+    } else if (verdict == KHIST_ACCEPTED) {
+        khist_clear_key(probe, lane, key);
+    } else {
+        return;
+    }
+    const struct khist_result result = khist_evaluate(env, probe, &probe->value, key);
+    if (result.failed) {
+        KHIST_RARELY();
+        khist_add(&lane->unreadable, (__u64)khist_is_open(lane->ticket));
+        return;
+    }
+    sample.value = result.value;
+    khist_read_key(env, probe, key, false);
+    khist_count(env, probe, lane, key, sample);
 }

@@ -3,11 +3,6 @@
 
 #include "evaluate.h"
 
-KHIST_INLINE __u64 khist_mix(__u64 hash, __u64 word) {
-    hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
-    return hash ^ hash >> 32;
-}
-
 // Not 0 if the word has a zero byte; the lowest bit set lies in the first such byte.
 KHIST_INLINE __u64 khist_terminator(__u64 word) {
     return (word - 0x0101010101010101ULL) & ~word & 0x8080808080808080ULL;
@@ -68,11 +63,6 @@ KHIST_INLINE __u64 khist_match_words(struct khist_env* env, KHIST_FIXED struct k
             break;
     }
     return state & probe->globs[glob % KHIST_MAX_GLOBS].final ? KHIST_MATCH : KHIST_NO_MATCH;
-}
-
-// After one round of mixing, some differences between words would not depend on the seed.
-KHIST_INLINE __u64 khist_absorb(__u64 hash, __u64 word) {
-    return khist_mix(khist_mix(hash, word), 0);
 }
 
 KHIST_GLOBAL __u64 khist_hash_text(const struct khist_scratch* text, __u64 hash) {

@@ -1,6 +1,6 @@
 // The kernel side's programs. User space loads `khist` once for each probe.
 #include "../step.h"
-#include "meanings.h"
+#include "stack.h"
 
 char LICENSE[] SEC("license") = "GPL";
 
@@ -50,6 +50,18 @@ KHIST_GLOBAL __u64 khist_match_words_globally(const struct khist_scratch* text, 
 
 KHIST_GLOBAL __u64 khist_advance_glob_globally(__u64 glob, __u64 state, __u64 word) {
     return khist_advance_glob(KHIST_NULL, &khist_config()->probe, glob, state, word);
+}
+
+KHIST_GLOBAL __u64 khist_claim_reserve_globally(__u64 bank, __u64 tag) {
+    return khist_claim_reserve(KHIST_NULL, &khist_config()->probe, bank, tag);
+}
+
+KHIST_GLOBAL __u64 khist_spill_globally(__u64 bank, __u64 name) {
+    return khist_spill(KHIST_NULL, &khist_config()->probe, bank, name);
+}
+
+KHIST_GLOBAL __u64 khist_is_inner_globally(__u64 thread_tag, __u64 depth, __u64 key_hash) {
+    return khist_is_inner(KHIST_NULL, &khist_config()->probe, thread_tag, depth, key_hash);
 }
 
 KHIST_GLOBAL __u64 khist_search_starts_globally(__u64 tag) {

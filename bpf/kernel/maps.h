@@ -21,10 +21,14 @@ KHIST_ARRAY(khist_lanes);
 KHIST_ARRAY(khist_control);
 KHIST_ARRAY(khist_cells);
 KHIST_ARRAY(khist_hints);
+KHIST_ARRAY(khist_reserves);
+KHIST_ARRAY(khist_spills);
 KHIST_ARRAY(khist_starts);
+KHIST_ARRAY(khist_known);
 KHIST_ARRAY(khist_family); // A bit for each tgid: the command and its descendants.
 KHIST_ARRAY(khist_scratch);
 KHIST_ARRAY(khist_seen); // The hashes that user space has been sent the meaning of.
+KHIST_ARRAY(khist_cgroups); // For cgroups that have been looked at: id * 2, plus 1 if in the scope.
 KHIST_ARRAY(khist_observed);
 
 #define KHIST_RING(name)                                                                           \
@@ -77,6 +81,12 @@ KHIST_INLINE void* khist_entry(struct khist_env* env, enum khist_table table, __
         return khist_lookup(&khist_hints, index);
     case KHIST_STARTS:
         return khist_lookup(&khist_starts, index);
+    case KHIST_RESERVES:
+        return khist_lookup(&khist_reserves, index);
+    case KHIST_SPILLS:
+        return khist_lookup(&khist_spills, index);
+    case KHIST_KNOWN:
+        return khist_sole_entry(&khist_known) + (__u64)index * 8;
     default:
         return khist_sole_entry(&khist_control);
     }

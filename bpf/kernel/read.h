@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../evaluate.h"
-#include "task.h"
+#include "cgroup.h"
 
 // The letters of blk_fill_rwbs(), from the last to the first.
 KHIST_INLINE __u64 khist_rwbs(__u64 flags) {
@@ -22,10 +22,6 @@ KHIST_INLINE __u64 khist_rwbs(__u64 flags) {
 
 KHIST_OUTLINE __u64 khist_derive_rare(__u64 kind, __u64 value) {
     return kind == KHIST_TO_PID ? khist_pid_number(value) : khist_rwbs(value);
-}
-
-KHIST_OUTLINE __u64 khist_is_in_cgroup(__u64 cgroup) {
-    return khist_in_cgroup(cgroup);
 }
 
 KHIST_INLINE __u64 khist_read_memory(KHIST_FIXED struct khist_op* op, __u64 base, bool* failed) {
@@ -51,19 +47,26 @@ KHIST_INLINE __u64 khist_read_memory(KHIST_FIXED struct khist_op* op, __u64 base
     return word;
 }
 
+// The derivations that call no function of khist's.
+KHIST_INLINE __u64 khist_derive_plainly(KHIST_FIXED struct khist_op* op, __u64 value, bool* failed) {
+    if (op->kind <= KHIST_COPY_USER)
+        return khist_read_memory(op, value, failed);
+    if (op->kind == KHIST_TO_THREAD)
+        return value ? value : ~(__u64)bpf_get_smp_processor_id();
+    KHIST_AS_NUMBER(value);
+    return value;
+}
+
 KHIST_INLINE __u64 khist_derive(struct khist_env* env, KHIST_FIXED struct khist_op* op, __u64 value,
                                 bool* failed) {
     const __u64 kind = op->kind;
-    if (kind <= KHIST_COPY_USER)
-        return khist_read_memory(op, value, failed);
+    if (kind < KHIST_TO_PID)
+        return khist_derive_plainly(op, value, failed);
     switch (kind) {
-    case KHIST_TO_NUMBER:
-        KHIST_AS_NUMBER(value);
-        return value;
-    case KHIST_TO_THREAD:
-        return value ? value : ~(__u64)bpf_get_smp_processor_id();
     case KHIST_TO_IN_CGROUP:
-        return khist_is_in_cgroup(value);
+        return khist_in_cgroup(value);
+    case KHIST_TO_CGROUP_KEY:
+        return khist_cgroup_key(value);
     case KHIST_TO_IN_COMMAND:
         return khist_in_command(value);
     default:
@@ -93,7 +96,7 @@ KHIST_INLINE __u64 khist_source(struct khist_env* env, KHIST_FIXED struct khist_
 }
 
 KHIST_INLINE __u64 khist_read(struct khist_env* env, KHIST_FIXED struct khist_fetch* fetch) {
-    return khist_evaluate(env, &khist_config()->probe, fetch).value;
+    return khist_evaluate(env, &khist_config()->probe, fetch, KHIST_NULL).value;
 }
 
 // The same for a chain of loads, off the common path. The whole evaluator would take more stack than
@@ -107,7 +110,8 @@ KHIST_OUTLINE __u64 khist_read_rare(struct khist_env* env, KHIST_FIXED struct kh
         if (op->code == KHIST_OP_SOURCE)
             value = khist_source(env, op);
         else if (op->code == KHIST_OP_DERIVE)
-            value = khist_derive(env, op, value, &failed);
+            value = op->kind == KHIST_TO_PID ? khist_derive_rare(op->kind, value)
+                                             : khist_derive_plainly(op, value, &failed);
         else
             value = khist_convert(op->kind, value);
     }

@@ -3,8 +3,6 @@
 
 #include "memory.h"
 
-enum { KHIST_MAX_CGROUP_DEPTH = 32 };
-
 KHIST_INLINE __u64 khist_task(void) {
     return (__u64)bpf_get_current_task_btf();
 }
@@ -39,21 +37,6 @@ KHIST_INLINE __u64 khist_pid_number(__u64 pid) {
     if (khist_copy(space + kernel->ns_inum_offset, 4) != kernel->ns_inum)
         return KHIST_NO_PID;
     return khist_copy(upid, 4);
-}
-
-KHIST_INLINE bool khist_in_cgroup(__u64 cgroup) {
-    KHIST_FIXED struct khist_kernel* kernel = khist_kernel();
-    KHIST_LOOP (i, KHIST_MAX_CGROUP_DEPTH, KHIST_MAX_CGROUP_DEPTH) {
-        const __u64 node = KHIST_MEMBER(__u64, cgroup, kernel->kernfs_offset);
-        const __u64 id = KHIST_MEMBER(__u64, node, kernel->kernfs_id_offset);
-        if (id == kernel->cgroup_id)
-            return true;
-        if (id <= 1) // The root.
-            break;
-        const __u64 parent = KHIST_MEMBER(__u64, cgroup, kernel->parent_offset);
-        cgroup = KHIST_MEMBER(__u64, parent, kernel->css_cgroup_offset);
-    }
-    return false;
 }
 
 KHIST_INLINE bool khist_in_command(__u64 tgid) {

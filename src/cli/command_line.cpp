@@ -11,6 +11,7 @@
 #include "cli/options.hpp"
 #include "plan/presets.hpp"
 #include "sys/error.hpp"
+#include "sys/file.hpp"
 #include "sys/text.hpp"
 
 namespace khist {
@@ -93,14 +94,29 @@ std::string help_text(const Subcommand& chosen) {
     return general ? text + std::string(sources_help) : text;
 }
 
-/// The words before "--", sorted into options and operands.
+/// The words of a command line, sorted by what they are.
 struct Words {
-    std::vector<std::string> options{"khist"}; ///< Each as --NAME, or as --NAME and its argument.
+    std::vector<std::pair<std::string_view, std::string>> options; ///< Long names, and arguments.
     std::vector<std::string> operands;
     std::optional<std::vector<std::string>> command;
+
+    [[nodiscard]] bool has(std::string_view name) const {
+        return std::any_of(options.begin(), options.end(), [&](const auto& given) { return given.first == name; });
+    }
 };
 
-/// cxxopts takes neither -i0.5 nor an argument that is "--", so each option is first spelt out.
+/// `--pid $(pidof nginx)` gives several words. SECONDS would have to be the number of a process with the
+/// same name to be taken for one of them.
+bool is_another_pid(const std::string& first, const std::string& word) {
+    const auto name_of = [](const std::string& pid) {
+        return pid.find_first_not_of("0123456789") == std::string::npos ? read_file("/proc/" + pid + "/comm")
+                                                                        : std::nullopt;
+    };
+    return first != word && name_of(word) && name_of(word) == name_of(first);
+}
+
+/// As getopt_long() would. cxxopts takes neither -i0.5 nor an argument that is "--", so it only lays out
+/// the help.
 Words sort_words(std::span<const std::string> words) {
     Words sorted;
     for (auto word = words.begin(); word != words.end(); ++word) {
@@ -118,15 +134,18 @@ Words sort_words(std::span<const std::string> words) {
             const std::string_view name = rest.substr(0, is_long ? rest.find('=') : 1);
             const Option& option = find_option(name, for_all);
             rest.remove_prefix(name.size());
-            sorted.options.push_back(fmt::format("--{}", option.name));
+            std::string& argument = sorted.options.emplace_back(option.name, "").second;
             if (option.argument.empty() && is_long && !rest.empty())
-                reject(sorted.options.back() + " takes no argument", "leave out the =");
+                reject(fmt::format("--{} takes no argument", option.name), "leave out the =");
             if (option.argument.empty())
                 continue;
             if (rest.empty() && ++word == words.end())
-                reject(sorted.options.back() + " needs an argument",
+                reject(fmt::format("--{} needs an argument", option.name),
                        fmt::format("give {}", option.argument));
-            sorted.options.emplace_back(rest.empty() ? *word : rest.substr(is_long ? 1 : 0));
+            const std::string first(rest.empty() ? *word : rest.substr(is_long ? 1 : 0));
+            argument = first;
+            while (option.argument.ends_with("ID,...") && word + 1 != words.end() && is_another_pid(first, word[1]))
+                argument += ',' + *++word;
             break;
         }
     }
@@ -157,26 +176,23 @@ Invocation parse_command_line(std::span<const std::string> words) {
     Words sorted = sort_words(words);
     if (!sorted.operands.empty() && sorted.operands.front() == "help") {
         sorted.operands.erase(sorted.operands.begin());
-        sorted.options.emplace_back("--help");
+        sorted.options.emplace_back("help", "");
     }
     const Subcommand& command = take_subcommand(sorted.operands);
-    std::vector<const char*> arguments;
-    arguments.reserve(sorted.options.size());
-    for (const std::string& word : sorted.options)
-        arguments.push_back(word.c_str());
-    const auto parsed =
-        make_parser(for_all).parse(static_cast<int>(arguments.size()), arguments.data());
-    if (parsed.count("help") != 0)
+    if (sorted.has("help"))
         return {.answer = help_text(command)};
-    if (parsed.count("version") != 0)
+    if (sorted.has("version"))
         return {.answer = "khist " KHIST_VERSION "\n"};
 
     Invocation invocation{.run = command.run};
     Settings& settings = invocation.settings;
     settings.operands = std::move(sorted.operands);
     settings.request.durations = command.usage == for_latency;
-    for (const cxxopts::KeyValue& given : parsed.arguments())
-        find_option(given.key(), command.usage).apply(settings, given.value());
+    // What has been saved is in memory already, so a merge has room for every key.
+    if (command.usage == for_report)
+        settings.request.max_keys = SIZE_MAX;
+    for (const auto& [name, argument] : sorted.options)
+        find_option(name, command.usage).apply(settings, argument);
     if (sorted.command && (command.usage & for_runs) == 0)
         settings.operands.insert(settings.operands.end(), sorted.command->begin(),
                                  sorted.command->end());

@@ -1,4 +1,6 @@
 // khist SOURCE VALUE, and khist latency.
+#include <unistd.h>
+
 #include <fmt/format.h>
 
 #include "cli/commands.hpp"
@@ -85,12 +87,11 @@ void conclude(RunLoop& loop, const Collector& collector, FlightRecorder* recorde
     }
     // The outlier may have come just as the run ended.
     if (recorder != nullptr && (frozen || freeze()))
-        std::fputs(('\n' + recorder->save()).c_str(), output.reserves_stdout() ? stderr : stdout);
+        write_fully(output.reserves_stdout() ? STDERR_FILENO : STDOUT_FILENO, '\n' + recorder->save());
     else if (recorder != nullptr)
         note("no value reached --break-at, so nothing was saved");
     if (unwritten)
         std::rethrow_exception(unwritten);
-    std::fflush(stdout);
 }
 
 /// A likely reason why a scope had no events, if there is one besides its tasks being idle.
@@ -138,6 +139,7 @@ int run_histogram(const Settings& given) {
     const Plan plan =
         make_plan(request, replay ? *replay : *open_live_catalog(request.scope.first_task()));
     const Verdict verdict(settings.fail_if, plan.subject);
+    settings.output.is_private = plan.shows_secrets();
     const auto output = make_output(settings.output, plan.subject);
 
     Signals signals;

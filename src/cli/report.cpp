@@ -31,7 +31,7 @@ public:
             visit(*saved_);
         }
         Report sum = named(total_.report());
-        warn_of_losses(sum.tally);
+        warn_of_losses(sum.subject, sum.tally);
         return sum;
     }
     Report read() {

@@ -54,6 +54,7 @@ Request request_of(const ServeConfig& config, const HistogramConfig& histogram,
 }
 
 Plan plan_to_serve(Request request) {
+    request.hides_addresses = true;
     if (request.scope.cgroup)
         request.scope.cgroup = find_cgroup(*request.scope.cgroup);
     request.keeps_keys = true;

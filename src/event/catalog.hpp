@@ -1,6 +1,7 @@
 // The events that a live kernel or a recording has.
 #pragma once
 
+#include "event/disks.hpp"
 #include "event/event.hpp"
 
 namespace khist {
@@ -20,8 +21,9 @@ public:
     virtual std::vector<Call> find_calls(const std::string& source) = 0;
     /// The same, for a request that may need no exit: calls whose exit cannot be probed stay in.
     virtual std::vector<Call> find_entries(const std::string& source) { return find_calls(source); }
-    /// The kernel's dev_t for a disk's name, where that can be known.
-    virtual std::optional<uint32_t> find_disk(const std::string& /*name*/) { return std::nullopt; }
+    /// Only the running kernel's types and disks are known.
+    virtual std::optional<CType> find_type(const std::string& /*name*/) { return std::nullopt; }
+    virtual std::optional<Disk> find_disk(const std::string& /*name*/) { return std::nullopt; }
 };
 
 } // namespace khist

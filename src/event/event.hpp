@@ -55,6 +55,7 @@ struct Field {
     std::vector<Symbol> symbols;
     Unit unit = Unit::none;
     std::string formula;
+    std::string copy_of; ///< For a text that the kernel copies from a process: the field that points to it.
     /// For an integer that holds a pointer: what it points to, where that is known.
     LazyType c_type;
     bool points_to_user = false;

@@ -5,9 +5,9 @@
 
 #include <fmt/format.h>
 
-#include "event/block.hpp"
 #include "event/format.hpp"
 #include "event/kernel_functions.hpp"
+#include "event/kernel_types.hpp"
 #include "event/syscalls.hpp"
 #include "symbols/user_sources.hpp"
 #include "sys/error.hpp"
@@ -45,6 +45,7 @@ void recognise_syscall(Event& event, const std::string& group, std::string_view 
     event.is_tracepoint = true;
     if (group == "syscalls")
         event.sites.push_back(syscall_of_tracepoint(name.substr(name.find('_', 4) + 1)));
+    describe_user_pointers(event);
 }
 
 class LiveCatalog : public Catalog {
@@ -103,11 +104,17 @@ public:
         return find_calls(source);
     }
 
-    std::optional<uint32_t> find_disk(const std::string& name) override {
-        return disk_number(name);
+    std::optional<CType> find_type(const std::string& name) override {
+        return has_kernel_types() ? types().find(name) : std::nullopt;
+    }
+
+    std::optional<Disk> find_disk(const std::string& name) override {
+        return khist::find_disk(name);
     }
 
 private:
+    const KernelTypes& types() { return types_ ? *types_ : types_.emplace(); }
+
     const std::string& root() {
         if (root_.empty())
             root_ = tracefs_path();
@@ -116,6 +123,7 @@ private:
 
     pid_t pid_;
     std::string root_;
+    std::optional<KernelTypes> types_;
 };
 
 } // namespace

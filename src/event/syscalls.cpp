@@ -115,6 +115,13 @@ std::vector<Field> named_arguments(const Event& tracepoint) {
     return fields;
 }
 
+/// The kernel declares strings and buffers alike, and a few strings without const. Their names differ.
+bool points_to_string(const Event& event, const Field& field) {
+    if (field.type_name == "const char *")
+        return !is_one_of(field.name, "buf u_msg_ptr msg_ptr");
+    return field.type_name == "char *" && is_one_of(event.name, "*_mount *_umount");
+}
+
 /// The named arguments that all the syscalls have, and argN.
 std::vector<Field> common_arguments(const std::vector<Site>& sites, Catalog& catalog) {
     std::optional<std::vector<Field>> fields;
@@ -201,6 +208,25 @@ Field errno_field() {
         if (const char* name = strerrorname_np(code))
             field.symbols.push_back({static_cast<uint64_t>(code), name});
     return field;
+}
+
+void describe_user_pointers(Event& event) {
+    for (Field& field : event.fields) {
+        field.points_to_user = true;
+        if (points_to_string(event, field))
+            field.c_type = [] {
+                return pointer_to({.kind = CType::Kind::integer, .name = "char", .size = 1, .is_const = true, .is_char = true});
+            };
+    }
+    // Newer kernels add a copy of what some arguments point to, as __NAME_val.
+    for (Field& field : event.fields) {
+        for (const Field& original : event.fields) {
+            if (original.c_type && field.name == "__" + original.name + "_val") {
+                field.copy_of = original.name;
+                field.may_fail = true;
+            }
+        }
+    }
 }
 
 std::optional<int> error_named(std::string_view name) {

@@ -26,6 +26,8 @@ bool is_frequent_syscall(const std::string& name);
 bool shares_tracepoint(const Event& event);
 /// `errno`, with the names of its values.
 Field errno_field();
+/// For a live syscall tracepoint: says which of its fields lead into the process, and to strings.
+void describe_user_pointers(Event& event);
 /// The number of an error such as "EAGAIN".
 std::optional<int> error_named(std::string_view name);
 

@@ -1,6 +1,5 @@
 #include "flight/new_file.hpp"
 
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,26 +8,11 @@
 #include "sys/error.hpp"
 
 namespace khist {
-namespace {
 
-/// Some file systems have only one of the two ways to rename without replacing.
-bool move_if_free(const std::string& from, const std::string& to) {
-    return renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0 ||
-           (errno == EINVAL && link(from.c_str(), to.c_str()) == 0);
-}
-
-} // namespace
-
-NewFile::NewFile(const std::string& path)
-    : path_(path), draft_(path.substr(0, path.rfind('/') + 1) + ".khist-XXXXXX"),
-      file_(mkostemp(draft_.data(), O_CLOEXEC)) {
-    if (!file_)
+NewFile::NewFile(const std::string& path) : path_(path), file_(path, private_mode) {
+    if (file_.get() < 0)
         fail_system(errno, "cannot write " + path,
                     "give --save a path in a folder that you can write to");
-}
-
-NewFile::~NewFile() {
-    unlink(draft_.c_str());
 }
 
 void NewFile::check(const std::string& path) {
@@ -54,18 +38,16 @@ void NewFile::write_at(uint64_t offset, std::string_view bytes) const {
     }
 }
 
-std::string NewFile::publish() const {
-    const mode_t mask = umask(0);
-    umask(mask);
-    fchmod(file_.get(), 0644 & ~mask);
+std::string NewFile::publish() {
     if (fsync(file_.get()) != 0)
         fail_system(errno, "cannot write " + path_);
     std::string target = path_;
-    for (int taken = 1; !move_if_free(draft_, target); ++taken) {
+    for (int taken = 1; !file_.add_as(target); ++taken) {
         if (errno != EEXIST)
             fail_system(errno, "cannot write " + target);
         target = fmt::format("{}.{}", path_, taken);
     }
+    give_to_caller(file_.get());
     if (target != path_)
         note(fmt::format("{} has appeared meanwhile, so the recording is in {}", path_, target));
     return target;

@@ -64,7 +64,7 @@ public:
     }
 
     std::string save() override {
-        const NewFile file(path_);
+        NewFile file(path_);
         write_trace_dat(file, instance_.path(), events_);
         const std::string saved = file.publish();
         const std::string heading =

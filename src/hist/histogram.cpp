@@ -29,25 +29,33 @@ std::optional<Counts> growth(const Counts& earlier, const Counts& later) {
         if (later.at(entry.index) < entry.count)
             return std::nullopt;
     Counts added;
-    for (const Counts::Entry& entry : later)
-        added.add(entry.index, entry.count - earlier.at(entry.index));
+    for (Counts::Entry entry : later) {
+        entry.count -= earlier.at(entry.index);
+        added.add(entry);
+    }
     return added;
+}
+
+void add_entry(Counts::Entry& into, const Counts::Entry& other) {
+    into.count += other.count;
+    into.empty_below = std::min(into.empty_below, other.empty_below);
+    into.empty_above = std::min(into.empty_above, other.empty_above);
 }
 
 } // namespace
 
-void Counts::add(uint32_t index, uint64_t count) {
-    if (count == 0)
+void Counts::add(const Entry& entry) {
+    if (entry.count == 0)
         return;
-    if (entries_.empty() || entries_.back().index < index) {
-        entries_.push_back({index, count});
+    if (entries_.empty() || entries_.back().index < entry.index) {
+        entries_.push_back(entry);
         return;
     }
-    const auto place = std::lower_bound(entries_.begin(), entries_.end(), index, index_below);
-    if (place->index == index)
-        place->count += count;
+    const auto place = std::lower_bound(entries_.begin(), entries_.end(), entry.index, index_below);
+    if (place->index == entry.index)
+        add_entry(*place, entry);
     else
-        entries_.insert(place, {index, count});
+        entries_.insert(place, entry);
 }
 
 void Counts::merge(const Counts& other) {
@@ -58,7 +66,7 @@ void Counts::merge(const Counts& other) {
         while (mine < known && entries_[mine].index < entry.index)
             ++mine;
         if (mine < known && entries_[mine].index == entry.index)
-            entries_[mine].count += entry.count;
+            add_entry(entries_[mine], entry);
         else
             entries_.push_back(entry);
     }
@@ -93,6 +101,20 @@ uint32_t fine_index(Value value) {
     return static_cast<uint32_t>(khist_fine_index(static_cast<uint64_t>(value), value < 0));
 }
 
+Counts::Entry fine_entry(Value low, Value high, uint64_t count) {
+    const uint32_t index = fine_index(low);
+    return {index, count, static_cast<uint64_t>(low - fine_low(index)),
+            static_cast<uint64_t>(fine_high(index) - high)};
+}
+
+Value fine_low(const Counts::Entry& entry) {
+    return fine_low(entry.index) + entry.empty_below;
+}
+
+Value fine_high(const Counts::Entry& entry) {
+    return fine_high(entry.index) - entry.empty_above;
+}
+
 void Histogram::add(Value value, size_t row, uint64_t times) {
     if (times == 0)
         return;
@@ -104,7 +126,7 @@ void Histogram::add(Value value, size_t row, uint64_t times) {
         *sum += value * times;
     count += times;
     rows.add(static_cast<uint32_t>(row), times);
-    fine.add(fine_index(value), times);
+    fine.add(fine_entry(value, value, times));
 }
 
 void Histogram::merge(const Histogram& other) {
@@ -126,6 +148,7 @@ void Histogram::merge(const Histogram& other) {
         fine.merge(other.fine);
     merge_figure(sum, other.sum, std::plus<>());
     merge_figure(self, other.self, std::plus<>());
+    merge_figure(outermost, other.outermost, std::plus<>());
     merge_figure(min, other.min, [](Value a, Value b) { return std::min(a, b); });
     merge_figure(max, other.max, [](Value a, Value b) { return std::max(a, b); });
 }
@@ -139,6 +162,8 @@ std::optional<Histogram> Histogram::since(const Histogram& earlier) const {
         return std::nullopt;
     Histogram added{count - earlier.count, std::move(*added_rows), std::move(*added_fine), sum};
     added.self = self;
+    added.outermost = outermost;
+    merge_figure(added.outermost, earlier.outermost, std::minus<>());
     merge_figure(added.sum, earlier.sum, std::minus<>());
     merge_figure(added.self, earlier.self, std::minus<>());
     if (min != earlier.min)
@@ -166,15 +191,11 @@ std::optional<Value> Histogram::percentile(double percent) const {
     if (rank <= 1 && min)
         return min;
     uint64_t seen = 0;
-    uint32_t index = 0;
-    for (const Counts::Entry& entry : fine) {
-        index = entry.index;
-        seen += entry.count;
-        if (seen >= rank)
-            break;
-    }
-    const Value low = std::max(fine_low(index), min.value_or(lowest_value));
-    const Value high = std::min(fine_high(index), max.value_or(highest_value));
+    const auto holder = std::find_if(fine.begin(), std::prev(fine.end()), [&](const Counts::Entry& entry) {
+        return (seen += entry.count) >= rank;
+    });
+    const Value low = std::max(fine_low(*holder), min.value_or(lowest_value));
+    const Value high = std::min(fine_high(*holder), max.value_or(highest_value));
     return (low + high) / 2;
 }
 

@@ -15,10 +15,14 @@ public:
     struct Entry {
         uint32_t index;
         uint64_t count;
+        /// For a fine bucket: how many of its lowest and of its highest values are known to have
+        /// no events.
+        uint64_t empty_below = 0, empty_above = 0;
         bool operator==(const Entry&) const = default;
     };
 
-    void add(uint32_t index, uint64_t count);
+    void add(const Entry& entry);
+    void add(uint32_t index, uint64_t count) { add({index, count}); }
     void merge(const Counts& other);
     [[nodiscard]] uint64_t at(size_t index) const;
     [[nodiscard]] bool empty() const { return entries_.empty(); }
@@ -39,6 +43,11 @@ private:
 Value fine_low(uint32_t index);
 Value fine_high(uint32_t index);
 uint32_t fine_index(Value value);
+/// Events whose values lie from `low` to `high`, which are in one fine bucket.
+Counts::Entry fine_entry(Value low, Value high, uint64_t count);
+/// The bounds of the values in a fine bucket, as far as they are known.
+Value fine_low(const Counts::Entry& entry);
+Value fine_high(const Counts::Entry& entry);
 
 struct Histogram {
     uint64_t count = 0;
@@ -48,7 +57,10 @@ struct Histogram {
     std::optional<Value> sum = 0;
     std::optional<Value> min, max; ///< Nothing where unknown or empty.
     std::optional<Value> self;     ///< For nested calls: the sum, less the probed calls inside.
+    std::optional<Value> outermost; ///< And the sum, less the calls inside one with the same key.
 
+    /// The sum, in which recursive calls do not count their time twice.
+    [[nodiscard]] std::optional<Value> total() const { return outermost ? outermost : sum; }
     /// Counts `times` events of one value, which lies in `row`.
     void add(Value value, size_t row, uint64_t times = 1);
     /// What is unknown in either, if it has events, is unknown in the result.
@@ -57,7 +69,8 @@ struct Histogram {
     /// extreme that was not passed is unknown.
     [[nodiscard]] std::optional<Histogram> since(const Histogram& earlier) const;
     [[nodiscard]] std::optional<double> mean() const;
-    /// Nearest-rank, within 2%, and never outside min and max. `percent` is 0 to 100.
+    /// Nearest-rank: exact where its fine bucket holds one value, else within 2%. `percent` is 0 to
+    /// 100.
     [[nodiscard]] std::optional<Value> percentile(double percent) const;
 
     bool operator==(const Histogram&) const = default;

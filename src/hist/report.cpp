@@ -18,6 +18,8 @@ void Losses::merge(const Losses& other) {
     missed = known > 0 || (missed && other.missed) ? std::optional(known) : std::nullopt;
     unmatched += other.unmatched;
     dropped += other.dropped;
+    if (other.unreadable)
+        unreadable = unreadable.value_or(0) + *other.unreadable;
 }
 
 bool is_overflow(const Key& key) {

@@ -16,6 +16,7 @@ inline constexpr std::string_view other_key = "[other]";
 inline constexpr std::string_view irq_key = "[irq]";
 inline constexpr std::string_view outside_key = "[outside]";
 inline constexpr std::string_view unreadable_key = "[unreadable]";
+inline constexpr std::string_view no_stack_key = "[no stack]";
 
 struct KeyColumn {
     enum class Kind {
@@ -58,6 +59,9 @@ struct Losses {
     std::optional<uint64_t> missed = 0; ///< Skipped by the kernel; nothing if it keeps no count.
     uint64_t unmatched = 0;             ///< Ends with no start, and starts replaced.
     uint64_t dropped = 0;               ///< Starts that found no room.
+    /// Events whose value, filter or match could not be read; nothing if the request reads nothing
+    /// that can fail.
+    std::optional<uint64_t> unreadable;
     void merge(const Losses& other);
 };
 
@@ -75,6 +79,7 @@ struct Tally {
     std::optional<Pending> pending;
     /// In no particular order; no key twice. Without keys there is always exactly one.
     std::vector<Series> series;
+    uint64_t under_way = 0; ///< Ends of what began before the run did. They are no loss.
 };
 
 /// Whether the key is the one that stands for all keys that found no room.

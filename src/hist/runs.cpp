@@ -30,9 +30,10 @@ std::optional<std::vector<Series>> added_by_key(const Tally& earlier, const Tall
 }
 
 /// Returns how many events that was, the lost ones included.
-Value add_tally(SeriesTable& table, Losses& lost, const Tally& tally) {
-    lost.merge(tally.lost);
-    Value events = Value{tally.lost.missed.value_or(0)} + tally.lost.unmatched + tally.lost.dropped;
+Value add_tally(SeriesTable& table, Tally& header, const Tally& tally) {
+    header.lost.merge(tally.lost);
+    header.under_way += tally.under_way;
+    Value events = Value{tally.lost.missed.value_or(0)} + tally.lost.unmatched + tally.lost.dropped + tally.lost.unreadable.value_or(0) + tally.under_way;
     for (const Series& series : tally.series) {
         table.at(table.position(series.key)).merge(series.histogram);
         events += series.histogram.count;
@@ -68,15 +69,16 @@ void RunTotals::add(const Report& report) {
     if (report.cumulative)
         cumulative_[report.run_id] = tally;
     else
-        events_ += add_tally(intervals_, lost_, tally);
+        events_ += add_tally(intervals_, uncounted_, tally);
 }
 
 Tally RunTotals::tally() const {
-    Tally sum{start_.value_or(Nanoseconds(0)), Nanoseconds(covered_.size()), lost_};
+    Tally sum{start_.value_or(Nanoseconds(0)), Nanoseconds(covered_.size()), uncounted_.lost};
+    sum.under_way = uncounted_.under_way;
     SeriesTable all = intervals_;
     Value events = events_;
     for (const auto& [run, tally] : cumulative_)
-        events += add_tally(all, sum.lost, tally);
+        events += add_tally(all, sum, tally);
     if (events > highest_value)
         fail("the reports hold more than 2^64 events", "merge fewer of them");
     sum.series = all.take();
@@ -128,7 +130,10 @@ const Tally& Increments::of(const Report& report) {
               .length = std::max(now.length - before.length, Nanoseconds(0)),
               .lost = {now.lost.missed, rise(before.lost.unmatched, now.lost.unmatched),
                        rise(before.lost.dropped, now.lost.dropped)},
-              .pending = now.pending};
+              .pending = now.pending,
+              .under_way = rise(before.under_way, now.under_way)};
+    if (now.lost.unreadable)
+        added_.lost.unreadable = rise(before.lost.unreadable.value_or(0), *now.lost.unreadable);
     if (now.lost.missed)
         added_.lost.missed = rise(before.lost.missed.value_or(0), *now.lost.missed);
     if (auto series = added_by_key(before, now))

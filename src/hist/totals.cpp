@@ -91,6 +91,7 @@ void Totals::add(const Tally& tally) {
         header_ = Tally{.start = tally.start};
     header_->length += tally.length;
     header_->lost.merge(tally.lost);
+    header_->under_way += tally.under_way;
     header_->pending = tally.pending;
     for (const Series& series : tally.series)
         table_.at(table_.position(series.key)).merge(series.histogram);

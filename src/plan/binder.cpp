@@ -1,37 +1,21 @@
 #include "plan/binder.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include <fmt/format.h>
 
 #include "bpf/plan.h"
 #include "event/syscalls.hpp"
+#include "plan/disk_filter.hpp"
+#include "plan/ends.hpp"
 #include "plan/scope.hpp"
 #include "sys/error.hpp"
 #include "sys/text.hpp"
+#include "sys/users.hpp"
 
 namespace khist {
 namespace {
-
-bool is_read_at_end(const Operand& operand) {
-    return operand.at_end;
-}
-
-bool is_read_at_start(const Operand& operand) {
-    return operand.inputs.empty() && operand.origin != Operand::Origin::constant && !operand.at_end;
-}
-
-bool reads_side(const Condition& condition, bool at_end) {
-    return condition.has(at_end ? is_read_at_end : is_read_at_start);
-}
-
-/// The terms of a conjunction that need the end, or those that do not.
-Condition terms_for(const Condition& condition, bool at_end) {
-    std::vector<Condition> terms =
-        condition.kind == Condition::Kind::all ? condition.children : std::vector{condition};
-    std::erase_if(terms, [&](const Condition& term) { return reads_side(term, true) != at_end; });
-    return all_of(std::move(terms));
-}
 
 KeyColumn::Kind column_kind(const Operand& operand) {
     const Field& field = operand.field;
@@ -58,105 +42,149 @@ void excuse_execs(Probe& start) {
 
 } // namespace
 
-Binder::Binder(Source& source, Catalog& catalog, std::string source_name)
-    : source_(source), catalog_(catalog), source_name_(std::move(source_name)) {
+Binder::Binder(Source& source, Catalog& catalog, const Request& request)
+    : source_(source), catalog_(catalog), request_(request) {
+    std::vector<Probe*> starts;
+    std::vector<Probe*> ends;
     for (Probe& probe : source.probes) {
         if (probe.role == Probe::Role::end)
-            ends_.push_back(&probe);
+            ends.push_back(&probe);
         else if (probe.role == Probe::Role::start || probe.role == Probe::Role::count)
-            starts_.push_back(&probe);
+            starts.push_back(&probe);
     }
+    for (size_t index = 0; index < std::max(starts.size(), ends.size()); ++index)
+        pairs_.push_back({starts[std::min(index, starts.size() - 1)],
+                          ends.empty() ? nullptr : ends[std::min(index, ends.size() - 1)],
+                          index < starts.size(), index < ends.size()});
 }
 
-std::vector<Probe*> Binder::readers(bool at_end) const {
-    return at_end ? ends_ : starts_;
-}
-
-std::optional<Operand> Binder::find(const Probe& probe, std::string_view name, Use use) const {
-    auto operand = find_name(probe.event, name, use, probe.about.has_value());
-    if (operand && operand->origin == Operand::Origin::cpu && source_.cpu_at_end &&
-        probe.role != Probe::Role::end)
+std::optional<Operand> Binder::find_at(const Pair& pair, bool at_end, std::string_view name,
+                                       Use use) const {
+    const Probe* probe = at_end ? pair.end : pair.start;
+    auto operand = probe != nullptr ? find_name(probe->event, name, use, probe->about.has_value())
+                                    : std::nullopt;
+    if (!operand || (operand->origin == Operand::Origin::cpu && source_.cpu_at_end && !at_end))
         return std::nullopt;
+    operand->at_end = at_end;
+    if (name == request_.value && request_.unit != Unit::none)
+        operand->field.unit = request_.unit;
     return operand;
 }
 
-Vocabulary Binder::vocabulary(const Probe& probe, Use use) const {
-    const auto find_at_either_end = [this, &probe, use](std::string_view name) {
-        auto operand = find(probe, name, use);
-        if (!operand && probe.role == Probe::Role::start &&
-            (operand = find(*ends_.front(), name, use)))
-            operand->at_end = true;
-        return operand;
+Vocabulary Binder::vocabulary(const Pair& pair, Use use, bool for_end) const {
+    const auto find = [this, &pair, use, for_end](std::string_view name) -> std::optional<Operand> {
+        auto operand = find_at(pair, for_end, name, use);
+        if (operand || pair.end == nullptr)
+            return operand;
+        if (!for_end && (operand = find_at(pair, true, name, use)))
+            return operand;
+        if (name.starts_with("start.") || name.starts_with("end."))
+            return find_at(pair, name.starts_with("end."), name.substr(name.find('.') + 1), use);
+        return name == "latency" ? std::optional(duration_operand()) : std::nullopt;
     };
-    return {.find = find_at_either_end,
-            .reject_name = [this, &probe, use](std::string_view name) { reject_name(probe, name, use); },
-            .numbers = {.disk = [this](const std::string& name) { return catalog_.find_disk(name); }}};
+    return {.find = find,
+            .reject_name = [this, &pair, use, for_end](std::string_view name) { reject_name(pair, name, use, for_end); },
+            .type = [this](const std::string& name) { return catalog_.find_type(name); },
+            .numbers = {.is_on_disk = [this, &pair](const Operand& device, const std::string& name) {
+                            return is_on_disk((device.at_end ? pair.end : pair.start)->event, device, name, catalog_);
+                        },
+                        .user = user_number}};
 }
 
-Operand Binder::require(const Probe& probe, std::string_view text, Use use) const {
-    return parse_operand(text, vocabulary(probe, use));
-}
-
-void Binder::reject_name(const Probe& probe, std::string_view name, Use use) const {
-    auto known = operand_names(probe.event, use);
-    if (probe.role == Probe::Role::start)
-        for (const std::string& other : operand_names(ends_.front()->event, use))
-            if (std::find(known.begin(), known.end(), other) == known.end())
-                known.push_back(other);
+void Binder::reject_name(const Pair& pair, std::string_view name, Use use, bool for_end) const {
+    std::vector<std::string> known;
+    for (const Probe* probe : {for_end ? nullptr : pair.start, pair.end})
+        for (const std::string& one : probe != nullptr ? operand_names(probe->event, use)
+                                                       : std::vector<std::string>{})
+            if (std::find(known.begin(), known.end(), one) == known.end())
+                known.push_back(one);
     const std::string listing = known.empty() ? "it has none" : "it has " + join(known, ", ");
     const std::string nearest = suggest(name, known, "");
-    reject(fmt::format("{} has no field \"{}\"{}", source_name_, name,
-                       probe.role == Probe::Role::end ? " at its end" : ""),
+    reject(fmt::format("{} has no field \"{}\"{}", request_.source, name, for_end ? " at its end" : ""),
            nearest.empty() ? listing : fmt::format("{} ({})", nearest, listing));
 }
 
-void Binder::bind_value(const std::string& name, Plan& plan) {
-    const Operand first = require(*starts_.front(), name, Use::value);
-    if (first.field.kind == Field::Kind::text)
-        reject(fmt::format("{} is a string, and VALUE is an integer", name),
-               fmt::format("count another field with --by {}", name));
-    if (first.field.kind == Field::Kind::array)
-        reject(fmt::format("{} is an array, and VALUE is an integer", name),
-               fmt::format("name an element, such as {}[0]", name));
-    plan.is_signed = first.type.is_signed;
-    for (Probe* probe : readers(first.has(is_read_at_end)))
-        probe->value = require(*probe, name, Use::value);
+void Binder::bind_value(Plan& plan) {
+    const std::string& text = request_.value;
+    for (Pair& pair : pairs_) {
+        Operand value = request_.durations ? duration_operand()
+                        : text.empty()     ? constant_operand(0)
+                                           : parse_operand(text, vocabulary(pair, Use::value));
+        if (value.field.kind == Field::Kind::text)
+            reject(fmt::format("{} is a string, and VALUE is an integer", text),
+                   fmt::format("count by it with --by {}", text));
+        if (value.field.kind == Field::Kind::array)
+            reject(fmt::format("{} is an array, and VALUE is an integer", text),
+                   fmt::format("name an element, such as {}[0]", text));
+        if (&pair == &pairs_.front())
+            plan.is_signed = value.type.is_signed && value.origin != Operand::Origin::constant;
+        if (pair.end == nullptr)
+            pair.start->value = std::move(value);
+        else if (value = carry_to_end(std::move(value), pair.carried); pair.sets_end)
+            pair.end->value = std::move(value);
+    }
 }
 
-void Binder::bind_keys(const std::vector<std::string>& names, Plan& plan) {
+void Binder::bind_keys(Plan& plan) {
+    const std::vector<std::string>& names = request_.by;
     if (names.size() > KHIST_MAX_KEY_PARTS)
         reject(fmt::format("--by takes at most {} keys", +KHIST_MAX_KEY_PARTS));
     std::vector<Operand> operands;
     for (const std::string& name : names) {
         if (std::count(names.begin(), names.end(), name) > 1)
             reject(fmt::format("--by names {} twice", name), "name it once");
-        operands.push_back(require(*starts_.front(), name, Use::key));
+        operands.push_back(parse_operand(name, vocabulary(pairs_.front(), Use::key)));
         plan.subject.keys.push_back({name, column_kind(operands.back())});
     }
     plan.keys = lay_out_key(std::move(operands));
-    for (size_t index = 0; index < names.size(); ++index) {
-        for (Probe* probe : readers(plan.keys[index].operand.has(is_read_at_end))) {
-            probe->keys.push_back(plan.keys[index]);
-            probe->keys.back().operand = require(*probe, names[index], Use::key);
+    for (Pair& pair : pairs_) {
+        for (size_t index = 0; index < names.size(); ++index) {
+            KeyPart part = plan.keys[index];
+            part.operand = parse_operand(names[index], vocabulary(pair, Use::key));
+            const bool at_end = ends_read(part.operand).end;
+            if (at_end)
+                part.operand = carry_to_end(std::move(part.operand), pair.carried);
+            if (at_end ? pair.sets_end : pair.sets_start)
+                (at_end ? pair.end : pair.start)->keys.push_back(std::move(part));
         }
     }
 }
 
-Condition Binder::parse(const Probe& probe, const std::string& filter) const {
-    return parse_filter(filter, vocabulary(probe, Use::filter));
+void Binder::bind_filters(Pair& pair) {
+    const Condition filter = parse_filter(request_.filter, vocabulary(pair, Use::filter));
+    pair.start->filter = terms_of(filter, [](EndsRead read) { return !read.end; });
+    if (pair.end == nullptr)
+        return;
+    const Condition late =
+        all_of({terms_of(filter, [](EndsRead read) { return read.end; }),
+                parse_filter(request_.end_filter, vocabulary(pair, Use::filter, true))});
+    Condition of_pair = carry_to_end(
+        terms_of(late, [](EndsRead read) { return read.start && !read.duration; }), pair.carried);
+    Condition of_duration =
+        carry_to_end(terms_of(late, [](EndsRead read) { return read.duration; }), pair.carried);
+    if (pair.carried.size() != pairs_.front().carried.size())
+        reject(fmt::format("the starts of {} differ in the types of their fields", request_.source),
+               "compare fields of the start and of the end in separate terms, joined by &&");
+    if (pair.sets_start)
+        pair.start->carried = pair.carried;
+    if (!pair.sets_end)
+        return;
+    pair.end->filter = terms_of(late, [](EndsRead read) { return !read.start && !read.duration; });
+    pair.end->pair_filter = std::move(of_pair);
+    pair.end->duration_filter = std::move(of_duration);
 }
 
-void Binder::bind_filters(const std::string& filter, const std::string& end_filter) {
-    const Condition late = terms_for(parse(*starts_.front(), filter), true);
-    // A term that reads both ends is possible only where the end still has all the fields.
-    const bool all_at_end = reads_side(late, false);
-    for (Probe* start : starts_)
-        start->filter = all_at_end ? Condition{} : terms_for(parse(*start, filter), false);
-    for (Probe* end : ends_)
-        end->filter = all_of({all_at_end ? parse(*end, filter) : late, parse(*end, end_filter)});
+void Binder::bind_filters() {
+    for (Pair& pair : pairs_)
+        bind_filters(pair);
+    // With one event for both ends, the filters say which is which. The rest are neither.
+    if (source_.is_one_event)
+        for (Probe& probe : source_.probes)
+            probe.gate = all_of({probe.gate, std::exchange(probe.filter, {})});
 }
 
-void Binder::bind_scope(const Scope& scope) {
+void Binder::bind_scope() {
+    const Scope& scope = request_.scope;
     const Condition start_cpus = source_.cpu_at_end ? Condition{} : cpu_scope(scope);
     const bool one_task =
         std::all_of(source_.probes.begin(), source_.probes.end(), matches_its_task);
@@ -188,8 +216,8 @@ void Binder::bind_owners(const Plan& plan) {
         if (!owns(probe))
             continue;
         probe.keys = task_keys;
-        for (Probe* start : starts_)
-            start->has_owner = true;
+        for (const Pair& pair : pairs_)
+            pair.start->has_owner = true;
     }
 }
 

@@ -7,33 +7,39 @@
 
 namespace khist {
 
-/// In a pair, a name is read at the start if it can be, else at the end.
+/// In a pair, a name is read at the start if it can be, else at the end. In --end-filter it is read
+/// at the end. The prefixes `start.` and `end.` say otherwise.
 class Binder {
 public:
-    Binder(Source& source, Catalog& catalog, std::string source_name);
+    Binder(Source& source, Catalog& catalog, const Request& request);
 
-    void bind_value(const std::string& name, Plan& plan);
-    void bind_keys(const std::vector<std::string>& names, Plan& plan);
-    void bind_filters(const std::string& filter, const std::string& end_filter);
-    void bind_scope(const Scope& scope);
+    void bind_value(Plan& plan);
+    void bind_keys(Plan& plan);
+    void bind_filters();
+    void bind_scope();
     /// Last: gives the task keys to the probes of Role::own, or drops them where no task matters.
     void bind_owners(const Plan& plan);
 
 private:
-    [[nodiscard]] std::optional<Operand> find(const Probe& probe, std::string_view name,
-                                              Use use) const;
-    /// Names are looked for at `probe`, and else at the first end, with `at_end` set.
-    [[nodiscard]] Vocabulary vocabulary(const Probe& probe, Use use) const;
-    [[noreturn]] void reject_name(const Probe& probe, std::string_view name, Use use) const;
-    [[nodiscard]] Operand require(const Probe& probe, std::string_view text, Use use) const;
-    [[nodiscard]] Condition parse(const Probe& probe, const std::string& filter) const;
-    /// The probes that read a name which require() found, or did not find, `at_end`.
-    [[nodiscard]] std::vector<Probe*> readers(bool at_end) const;
+    /// Each probe is in one pair at least. Where a probe counts by itself, there is no end.
+    struct Pair {
+        Probe* start;
+        Probe* end;
+        /// Several starts can share an end. The first of their pairs sets it up.
+        bool sets_start, sets_end;
+        std::vector<Carried> carried;
+    };
+
+    [[nodiscard]] std::optional<Operand> find_at(const Pair& pair, bool at_end, std::string_view name,
+                                                 Use use) const;
+    [[nodiscard]] Vocabulary vocabulary(const Pair& pair, Use use, bool for_end = false) const;
+    [[noreturn]] void reject_name(const Pair& pair, std::string_view name, Use use, bool for_end) const;
+    void bind_filters(Pair& pair);
 
     Source& source_;
     Catalog& catalog_;
-    std::string source_name_;
-    std::vector<Probe*> starts_, ends_; ///< A probe that counts by itself is among the starts.
+    const Request& request_;
+    std::vector<Pair> pairs_;
 };
 
 } // namespace khist

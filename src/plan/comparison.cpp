@@ -67,16 +67,15 @@ Condition compare_text(const Operand& operand, Relation relation, const std::str
 Condition compare_name(const Operand& operand, Relation relation, const std::string& name,
                        const NamedNumbers& numbers) {
     const Field& field = operand.field;
-    if (const bool is_disk = field.display == Field::Display::disk;
-        is_disk || field.display == Field::Display::user) {
-        const char* const what = is_disk ? "disk" : "user";
-        if (relation == Relation::like)
-            reject(fmt::format("a {} is named in full", what), "join several with ||");
-        const auto& look_up = is_disk ? numbers.disk : numbers.user;
-        const auto number = look_up ? look_up(name) : std::nullopt;
+    if (field.display == Field::Display::disk && numbers.is_on_disk) {
+        if (relation != Relation::equal)
+            reject("a disk is named in full, after == or !=", "join several with ||");
+        return numbers.is_on_disk(operand, name);
+    }
+    if (field.display == Field::Display::user) {
+        const auto number = relation != Relation::like && numbers.user ? numbers.user(name) : std::nullopt;
         if (!number)
-            reject(fmt::format("no {} is named \"{}\"", what, name),
-                   is_disk ? "lsblk lists this machine's" : "give the number");
+            reject(fmt::format("no user is named \"{}\"", name), "give the name in full, or the number");
         return compare_number(operand, relation, *number);
     }
     std::vector<Condition> matches;

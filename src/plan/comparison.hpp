@@ -7,9 +7,10 @@ namespace khist {
 
 enum class Relation { equal, unequal, less, at_most, greater, at_least, like };
 
-/// The numbers that the names of this machine's things stand for. Either may reject a name.
+/// What the names of this machine's things stand for. Either may reject a name, or be empty.
 struct NamedNumbers {
-    std::function<std::optional<uint32_t>(const std::string& name)> disk, user;
+    std::function<Condition(const Operand& device, const std::string& name)> is_on_disk;
+    std::function<std::optional<uint32_t>(const std::string& name)> user;
 };
 
 /// Two numbers.

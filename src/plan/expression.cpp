@@ -195,8 +195,16 @@ private:
         Term left = arithmetic(0);
         for (const auto& [token, relation] : relations)
             if (in_.accept(token))
-                return comparison(value(std::move(left)), relation);
+                return comparison(is_compared_as_address(left, relation) ? place(std::move(left)) : value(std::move(left)), relation);
         return left;
+    }
+
+    /// As in `filename != 0`.
+    [[nodiscard]] bool is_compared_as_address(const Term& left, Relation relation) const {
+        const auto* operand = std::get_if<Operand>(&left);
+        const std::string_view word = Scanner(in_).bare_word();
+        return operand != nullptr && operand->is_integer() && relation != Relation::like &&
+               (word == "0" || word.starts_with("0x") || (relation != Relation::equal && relation != Relation::unequal));
     }
 
     Condition comparison(Operand left, Relation relation) {

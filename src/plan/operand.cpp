@@ -65,7 +65,7 @@ bool Operand::has(const std::function<bool(const Operand&)>& test) const {
 }
 
 Operand field_operand(const Field& field) {
-    return {.field = field, .type = field.type};
+    return {.field = field, .type = field.type, .memory = {.is_checked = field.may_fail}};
 }
 
 Operand task_operand(Origin origin) {

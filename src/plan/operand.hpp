@@ -37,6 +37,8 @@ struct Operand {
         /// Only in what a collector makes of an operand: one of its own ways to read something,
         /// or to make something of its one input.
         hook,
+        duration, ///< Of the pair. Like the next, it is known only once an end has found its start.
+        carried,  ///< Number `number` of Probe::carried.
         cpu,
         task,   ///< The address of the task's struct.
         thread, ///< Tells threads apart, and the idle tasks of different CPUs. For matching only.

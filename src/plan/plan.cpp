@@ -41,7 +41,7 @@ Subject describe(const Request& request) {
     add("end", request.end);
     add("end-filter", request.end_filter);
     add("match", join(request.match, ","));
-    add("keep", request.keep == Keep::last ? "last" : "");
+    add("keep", request.keep ? split(keep_names, " ").at(static_cast<size_t>(*request.keep)) : "");
     add("command", request.scope.command ? as_typed(request.command) : "");
     return subject;
 }
@@ -51,16 +51,20 @@ Plan bind_request(const Request& request, Source source, Catalog& catalog) {
               .scope = request.scope,
               .max_keys = request.max_keys,
               .keeps_keys = request.keeps_keys,
+              .hides_addresses = request.hides_addresses,
               .backend = request.backend,
               .attach = request.attach};
-    Binder binder(source, catalog, request.source);
-    if (!request.value.empty())
-        binder.bind_value(request.value, plan);
-    binder.bind_keys(request.by, plan);
-    binder.bind_filters(request.filter, request.end_filter);
-    binder.bind_scope(request.scope);
+    Binder binder(source, catalog, request);
+    binder.bind_value(plan);
+    binder.bind_keys(plan);
+    binder.bind_filters();
+    binder.bind_scope();
     binder.bind_owners(plan);
     plan.probes = std::move(source.probes);
+    if (plan.key_words() + plan.carried_words() > KHIST_MAX_KEY_WORDS)
+        reject(fmt::format("the keys, and what the end needs of the start, take more than {} bytes",
+                           KHIST_MAX_KEY_WORDS * 8),
+               "use fewer of them");
     return plan;
 }
 
@@ -129,9 +133,43 @@ void set_break(const std::string& text, Plan& plan) {
 
 bool Probe::reads(const std::function<bool(const Operand&)>& test) const {
     const auto has = [&](const std::optional<Operand>& operand) { return operand && operand->has(test); };
-    return gate.has(test) || scope.has(test) || filter.has(test) || has(value) || has(frame) ||
+    const auto carries = [&](const Carried& one) { return has(one.operand) || one.condition.has(test); };
+    return gate.has(test) || scope.has(test) || filter.has(test) || pair_filter.has(test) ||
+           duration_filter.has(test) || std::any_of(carried.begin(), carried.end(), carries) || has(value) || has(frame) ||
            has(func) || std::any_of(match.begin(), match.end(), has) ||
            std::any_of(keys.begin(), keys.end(), [&](const KeyPart& part) { return has(part.operand); });
+}
+
+bool Plan::is_timed() const {
+    return std::any_of(probes.begin(), probes.end(), [](const Probe& probe) {
+        return probe.reads([](const Operand& operand) { return operand.origin == Operand::Origin::duration; });
+    });
+}
+
+uint32_t Plan::carried_words() const {
+    size_t most = 0;
+    for (const Probe& probe : probes)
+        most = std::max(most, probe.carried.size());
+    return static_cast<uint32_t>(most) + (is_timed() ? 1 : 0);
+}
+
+bool Plan::shows_secrets() const {
+    const bool of_kernel = probes.front().event.is_in_kernel() && !probes.front().event.is_syscall();
+    const auto is_secret = [&](const Operand& operand) {
+        const Field& field = operand.field;
+        const bool is_address = field.display == Field::Display::hex || field.display == Field::Display::kernel_symbol;
+        return operand.is_integer() ? of_kernel && is_address && operand.type.bytes == 8
+                                    : operand.memory.is_user || field.may_fail;
+    };
+    return std::any_of(keys.begin(), keys.end(), [&](const KeyPart& part) { return is_secret(part.operand); }) ||
+           std::any_of(probes.begin(), probes.end(),
+                       [&](const Probe& probe) { return probe.value && is_secret(*probe.value); });
+}
+
+bool Plan::nests() const {
+    return subject.durations && std::any_of(probes.begin(), probes.end(), [](const Probe& probe) {
+               return probe.repeat == Probe::Repeat::nest;
+           });
 }
 
 Plan make_plan(const Request& request, Catalog& catalog) {

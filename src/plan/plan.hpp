@@ -15,6 +15,12 @@ struct OtherTask {
     std::string argument; ///< The tracepoint's, which points to the task.
 };
 
+/// A number that a start leaves for its end: the operand, or else whether the condition holds.
+struct Carried {
+    std::optional<Operand> operand;
+    Condition condition;
+};
+
 /// One thing to do when one event fires. An event may have several probes.
 struct Probe {
     enum class Role {
@@ -26,7 +32,7 @@ struct Probe {
         own,    ///< The next start is about this event's task, whichever task then runs.
     };
     /// What a start does when its match already has one.
-    enum class Repeat { keep_first, replace, nest };
+    enum class Repeat { keep_first, replace, nest, keep_neither };
 
     Event event;
     Role role = Role::count;
@@ -34,6 +40,10 @@ struct Probe {
     Condition gate;   ///< Where it fails, the event is none of this probe's business.
     Condition scope;  ///< Plan::scope, as it applies to this event.
     Condition filter; ///< The user's.
+    /// For an end: the terms of the user's filters that need its start too. One that fails leaves
+    /// the start for a later end, unless it is about the duration.
+    Condition pair_filter, duration_filter;
+    std::vector<Carried> carried;
     std::optional<Operand> value;
     std::vector<KeyPart> keys; ///< The parts that this probe supplies.
     std::vector<Operand> match;
@@ -43,6 +53,8 @@ struct Probe {
     bool sole_end = false;       ///< No other end can follow one that the filter turns down.
     bool end_sees_scope = false; ///< An end can tell by itself that its start was out of scope.
     bool has_owner = false;      ///< A probe of Role::own may come before this start.
+    bool else_cancels = false;   ///< Where the gate fails, a start that waits has lost its end.
+    bool expects_lone_ends = false; ///< An end without a start is no loss.
     bool may_interrupt = true;   ///< The event can fire in interrupt context.
 
     /// Whether `test` holds for any operand that it reads, or for a part of one.
@@ -56,7 +68,8 @@ struct Plan {
     bool is_signed = false;    ///< Of the counted value.
     Scope scope;
     size_t max_keys = 0;
-    bool keeps_keys = false; ///< See Request.
+    bool keeps_keys = false; ///< See Request, as for the next.
+    bool hides_addresses = false;
     std::optional<Value> break_at;
     Backend backend = Backend::automatic;
     Attach attach = Attach::automatic;
@@ -64,6 +77,14 @@ struct Plan {
     [[nodiscard]] uint32_t key_words() const {
         return keys.empty() ? 0 : keys.back().end();
     }
+    /// Whether the time from each start to its end is needed.
+    [[nodiscard]] bool is_timed() const;
+    /// Of the duration, and of what else the starts carry.
+    [[nodiscard]] uint32_t carried_words() const;
+    /// Whether it measures calls that can lie within each other.
+    [[nodiscard]] bool nests() const;
+    /// Whether its reports can hold the kernel's addresses, or text from a process's memory.
+    [[nodiscard]] bool shows_secrets() const;
     /// Whether starts are paired with ends.
     [[nodiscard]] bool pairs() const { return probes.front().role != Probe::Role::count; }
 };

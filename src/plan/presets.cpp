@@ -103,6 +103,7 @@ constexpr PresetProbe switched_in{.role = Role::end,
 
 // A task can be woken before it has left the CPU, or after it was preempted on its way to sleep.
 // Neither starts a wait. A recording does not show the first, so there the next switch cancels it.
+// Live, a wait that is still open when its task goes to sleep has lost its end.
 constexpr std::array<PresetProbe, 7> runq_probes{{
     {.when = For::live,
      .role = Role::start,
@@ -134,7 +135,8 @@ constexpr std::array<PresetProbe, 7> runq_probes{{
      .gate = "(preempted != 0 || task_state == 0) && prev_pid != 0",
      .match = "prev_pid",
      .offers = "prio=prev_prio",
-     .fields = leaving_task},
+     .fields = leaving_task,
+     .else_cancels = true},
     {.when = For::recording,
      .role = Role::start,
      .events = "sched:sched_switch",

@@ -37,6 +37,7 @@ struct PresetProbe {
     std::span<const PresetField> fields;
     Probe::Repeat repeat = Probe::Repeat::replace;
     bool repeat_is_loss = true;
+    bool else_cancels = false;
 };
 
 struct Preset {

@@ -12,7 +12,8 @@ namespace khist {
 
 enum class Backend { automatic, bpf, perf };
 enum class Attach { automatic, fentry, kprobe_multi, kprobe, raw, classic, raw_syscalls };
-enum class Keep { first, last };
+enum class Keep { first, last, nested };
+inline constexpr std::string_view keep_names = "first last nested";
 
 struct CpuRange {
     uint32_t first, last;
@@ -48,6 +49,7 @@ struct Request {
     size_t max_keys = 10000;
     /// Reports will be added up, so a key that has once had room must have it in each of them.
     bool keeps_keys = false;
+    bool hides_addresses = false; ///< Anyone may read the reports, so a key shows no address of the kernel's.
     Scope scope;
     std::vector<std::string> command;
     std::optional<std::string> break_at;

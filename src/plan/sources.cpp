@@ -1,6 +1,7 @@
 #include "plan/sources.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include <fmt/format.h>
 
@@ -85,6 +86,7 @@ Source preset_source(const Preset& preset, Catalog& catalog) {
             probe.match.push_back(match_operand(probe.event, name, Use::preset));
         probe.repeat = wanted.repeat;
         probe.repeat_is_loss = wanted.repeat_is_loss;
+        probe.else_cancels = wanted.else_cancels;
         probe.sole_end = true;
         source.probes.push_back(std::move(probe));
     }
@@ -144,9 +146,16 @@ Source pair_source(const Request& request, Catalog& catalog) {
             start.match.size() < KHIST_MAX_MATCH_PARTS)
             for (Probe* probe : {&start, &end})
                 probe->match.push_back(task_operand(Operand::Origin::birth));
-    start.repeat = request.keep == Keep::last ? Probe::Repeat::replace : Probe::Repeat::keep_first;
+    constexpr std::array repeats{Probe::Repeat::keep_first, Probe::Repeat::replace, Probe::Repeat::nest};
+    start.repeat = request.keep ? repeats.at(static_cast<size_t>(*request.keep)) : Probe::Repeat::keep_neither;
+    if (request.keep == Keep::nested) {
+        end.repeat = start.repeat;
+        end.sole_end = start.sole_end = true;
+    }
+    const bool is_one_event = request.source == request.end;
+    end.expects_lone_ends = is_one_event;
     // From one event to its next, the end has to be seen before the start replaces it.
-    return {.probes = {std::move(end), std::move(start)}};
+    return {.probes = {std::move(end), std::move(start)}, .is_one_event = is_one_event};
 }
 
 bool is_function_pair(const Request& request, const Catalog& catalog) {

@@ -8,6 +8,7 @@ namespace khist {
 struct Source {
     std::vector<Probe> probes; ///< Without scopes, filters, keys and values.
     bool cpu_at_end = false;   ///< See Preset.
+    bool is_one_event = false; ///< START and END are the same.
 };
 
 /// Whether the source is a syscall:, kfunc:, uprobe: or slice: one.

@@ -1,7 +1,6 @@
 #include "render/destination.hpp"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,17 +11,16 @@
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
-#include <random>
+#include <filesystem>
 
 #include <fmt/format.h>
 
 #include "render/output.hpp"
 #include "sys/error.hpp"
+#include "sys/signals.hpp"
 
 namespace khist {
 namespace {
-
-constexpr mode_t new_file_mode = 0666;
 
 std::optional<int> whole_number(std::string_view text) {
     int number = 0;
@@ -41,12 +39,6 @@ std::optional<int> named_descriptor(std::string_view path) {
     return std::nullopt;
 }
 
-/// With its final slash.
-std::string folder_of(const std::string& path) {
-    const size_t slash = path.rfind('/');
-    return slash == std::string::npos ? "./" : path.substr(0, slash + 1);
-}
-
 std::string past_links(std::string path) {
     constexpr int most_links = 40;
     std::array<char, PATH_MAX> link{};
@@ -60,19 +52,28 @@ std::string past_links(std::string path) {
     return path;
 }
 
-std::string draft_name(const std::string& target) {
-    return fmt::format("{}.khist-{:08x}", folder_of(target), std::random_device()());
-}
-
 bool ends_mid_line(const std::string& path) {
     const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
     char last = '\n';
     return lseek(file.get(), -1, SEEK_END) >= 0 && read(file.get(), &last, 1) == 1 && last != '\n';
 }
 
+/// Whether a file is, or would be, a part of a CTF trace in that folder.
+bool is_in_trace(const std::string& file, const std::string& folder) {
+    namespace fs = std::filesystem;
+    std::error_code error;
+    const fs::path place = fs::canonical(folder_of(past_links(file)), error);
+    const fs::path trace = place.filename() == "index" ? place.parent_path() : place;
+    return fs::is_directory(folder, error) && fs::exists(trace / "metadata", error) &&
+           (trace / "").string().starts_with((fs::canonical(folder, error) / "").string());
+}
+
 } // namespace
 
 void protect_input(const std::string& path, const OutputOptions& options) {
+    if (options.path && !named_descriptor(*options.path) && is_in_trace(*options.path, path))
+        reject(fmt::format("--output {} is inside the input, which would be spoilt", *options.path),
+               "name a file outside " + path);
     struct stat input {};
     struct stat output {};
     if (options.path && stat(options.path->c_str(), &output) == 0 && S_ISREG(output.st_mode) &&
@@ -82,16 +83,11 @@ void protect_input(const std::string& path, const OutputOptions& options) {
                "name another file");
 }
 
-Destination::Destination(const std::optional<std::string>& path, Mode mode)
-    : name_(path.value_or("stdout")), mode_(mode) {
+Destination::Destination(const std::optional<std::string>& path, Mode mode, bool is_private)
+    : name_(path.value_or("stdout")), mode_(mode), new_file_mode_(is_private ? private_mode : DEFFILEMODE) {
     if (name_.empty())
         reject("--output is empty", "name a file");
     resolve(path.value_or("-"));
-}
-
-Destination::~Destination() {
-    if (!draft_.empty())
-        unlink(draft_.c_str());
 }
 
 void Destination::resolve(const std::string& path) {
@@ -165,8 +161,12 @@ void Destination::open() {
     if (file_ || swaps())
         return;
     const int how = mode_ == Mode::append ? 0 : O_TRUNC;
-    file_ = Descriptor(
-        ::open(name_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | how, new_file_mode));
+    constexpr int flags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC;
+    file_ = Descriptor(::open(name_.c_str(), flags | O_EXCL, new_file_mode_));
+    if (file_ && new_file_mode_ == private_mode)
+        give_to_caller(file_.get());
+    if (!file_)
+        file_ = Descriptor(::open(name_.c_str(), flags | how, new_file_mode_));
     if (!file_)
         refuse(errno);
     // A run that was killed may have left half a line, which must not spoil the next.
@@ -175,44 +175,33 @@ void Destination::open() {
 }
 
 void Destination::open_draft() {
-    // A file with no name cannot be left behind, but not every file system has them.
-    file_ = Descriptor(
-        ::open(folder_of(target_).c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, new_file_mode));
-    if (!file_) {
-        const std::string name = draft_name(target_);
-        file_ = Descriptor(
-            ::open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, new_file_mode));
-        if (!file_)
-            refuse(errno);
-        draft_ = name;
+    const int file = draft_.emplace(target_, new_file_mode_).get();
+    if (file < 0)
+        refuse(errno);
+    if (struct stat old{}; stat(target_.c_str(), &old) == 0) {
+        // Only root may give a file away; anyone else becomes its owner, as with an editor.
+        [[maybe_unused]] const int given = fchown(file, old.st_uid, old.st_gid);
+        fchmod(file, old.st_mode & ACCESSPERMS);
+    } else if (new_file_mode_ == private_mode) {
+        give_to_caller(file);
     }
-    struct stat old {};
-    if (stat(target_.c_str(), &old) != 0)
-        return;
-    // Only root may give a file away; anyone else becomes its owner, as with an editor.
-    [[maybe_unused]] const int given = fchown(file_.get(), old.st_uid, old.st_gid);
-    fchmod(file_.get(), old.st_mode & ACCESSPERMS);
 }
 
 void Destination::write(std::string_view text) {
-    if (swaps() && !file_)
+    if (swaps() && !draft_)
         open_draft();
-    while (!text.empty()) {
-        const ssize_t written = ::write(file_.get(), text.data(), text.size());
-        const int code = errno;
-        if (written >= 0) {
-            text.remove_prefix(static_cast<size_t>(written));
-            unpublished_ += static_cast<size_t>(written);
-        } else if (code == EAGAIN) {
-            pollfd room{file_.get(), POLLOUT, 0};
-            poll(&room, 1, -1);
-        } else if (code == EPIPE) {
-            throw PipeClosed();
-        } else if (code != EINTR) {
-            take_back();
-            refuse(code);
-        }
-    }
+    const size_t written = write_fully(draft_ ? draft_->get() : file_.get(), text);
+    const int code = errno;
+    unpublished_ += written;
+    if (written == text.size())
+        return;
+    if (code == EPIPE)
+        throw PipeClosed();
+    if (code == ETIMEDOUT)
+        fail(fmt::format("stopped by a signal while nothing read {}, so the last report is lost", name_),
+             "keep reading, or use --output");
+    take_back();
+    refuse(code);
 }
 
 void Destination::take_back() const {
@@ -228,22 +217,9 @@ void Destination::take_back() const {
 
 void Destination::publish() {
     unpublished_ = 0;
-    if (!swaps() || !file_)
-        return;
-    if (draft_.empty()) {
-        const std::string name = draft_name(target_);
-        const std::string self = fmt::format("/proc/self/fd/{}", file_.get());
-        if (linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0)
-            refuse(errno);
-        draft_ = name;
-    } else if (fdatasync(file_.get()) != 0) {
-        // A network file system tells of a full disk only now.
+    if (draft_ && !draft_->replace(target_))
         refuse(errno);
-    }
-    if (std::rename(draft_.c_str(), target_.c_str()) != 0)
-        refuse(errno);
-    draft_.clear();
-    file_ = Descriptor();
+    draft_.reset();
 }
 
 } // namespace khist

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "sys/file.hpp"
+#include "sys/draft.hpp"
 
 namespace khist {
 
@@ -25,10 +25,7 @@ public:
     };
 
     /// Fails if the path could not be written, but creates and changes nothing.
-    Destination(const std::optional<std::string>& path, Mode mode);
-    Destination(const Destination&) = delete;
-    Destination& operator=(const Destination&) = delete;
-    ~Destination();
+    Destination(const std::optional<std::string>& path, Mode mode, bool is_private = false);
 
     [[nodiscard]] bool is_stdout() const { return is_stdout_; }
     [[nodiscard]] bool swaps() const { return !target_.empty() && mode_ == Mode::swap; }
@@ -51,8 +48,9 @@ private:
 
     std::string name_;   ///< For messages.
     std::string target_; ///< The regular file, past any symbolic links; else empty.
-    std::string draft_;  ///< The name of the file that will replace it, while it has one.
+    std::optional<Draft> draft_; ///< What will replace it.
     Mode mode_;
+    mode_t new_file_mode_;
     Descriptor file_;
     bool is_stdout_ = false;
     size_t unpublished_ = 0;

@@ -31,7 +31,8 @@ public:
         for (const Series* series :
              Ranking(tally.series, view_.options.sort.value_or(Sort::count), view_.options.top)) {
             const Histogram& histogram = series->histogram;
-            const Value weight = by_sum ? histogram.sum.value_or(-1) : histogram.count;
+            // A flame graph adds the inner calls to their callers by itself.
+            const Value weight = by_sum ? histogram.self.value_or(histogram.sum.value_or(-1)) : histogram.count;
             if (weight < 0 && histogram.count > 0)
                 fail(fmt::format("the sum for {} is {}, and cannot weigh a stack",
                                  frames(series->key), histogram.sum ? "negative" : "unknown"),
@@ -49,6 +50,8 @@ private:
             std::string part = key[i];
             if (view_.subject.keys[i].kind != KeyColumn::Kind::stack)
                 std::replace(part.begin(), part.end(), ';', ':');
+            else if (part == no_stack_key && order_.size() > 1)
+                continue; // User code has no kernel stack, and a kernel thread has no user stack.
             line += line.empty() || part.empty() ? part : ';' + part;
         }
         return line.empty() ? printable(view_.subject.source) : line;

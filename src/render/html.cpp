@@ -102,7 +102,7 @@ public:
 
 private:
     [[nodiscard]] std::string in_full(const Figure& figure) const {
-        const bool plain = figure.name == "count" || figure.name == "share" ||
+        const bool plain = figure.name == "count" || figure.name.ends_with('%') ||
                            figure.exact == "-" || subject_.unit == Unit::none;
         return plain ? figure.exact : fmt::format("{} {}", figure.exact, unit_name(subject_.unit));
     }

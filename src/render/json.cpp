@@ -2,6 +2,7 @@
 #include "render/json.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "render/renderer.hpp"
 #include "render/words.hpp"
@@ -176,8 +177,20 @@ private:
             write_each(out, '[', histogram.fine, ']', [&](const Counts::Entry& entry) {
                 out << '[' << entry.index << ',' << entry.count << ']';
             });
+        if (view_.subject.has_values())
+            write_bounds(out, histogram.fine);
         out << '}';
         out.relieve();
+    }
+
+    static void write_bounds(Buffer& out, const Counts& fine) {
+        bool any = false;
+        for (const Counts::Entry& entry : fine)
+            if (entry.empty_below != 0 || entry.empty_above != 0)
+                out << (std::exchange(any, true) ? ",[" : R"(,"fine_bounds":[[)") << fine_low(entry)
+                    << ',' << fine_high(entry) << ']';
+        if (any)
+            out << ']';
     }
 
     const View& view_;
@@ -257,8 +270,12 @@ void write_json_stretch(Buffer& out, const Tally& tally) {
     write_stretch_members(out, {tally.start, tally.length});
     out << R"(,"lost":{"missed":)";
     write_json_integer(out, tally.lost.missed);
-    out << R"(,"unmatched":)" << tally.lost.unmatched << R"(,"dropped":)" << tally.lost.dropped
-        << '}';
+    out << R"(,"unmatched":)" << tally.lost.unmatched << R"(,"dropped":)" << tally.lost.dropped;
+    if (tally.lost.unreadable)
+        out << R"(,"unreadable":)" << *tally.lost.unreadable;
+    out << '}';
+    if (tally.under_way != 0)
+        out << R"(,"under_way":)" << tally.under_way;
     if (!tally.pending)
         return;
     write_pending_members(out << R"(,"pending":{)", *tally.pending);
@@ -276,6 +293,8 @@ void write_json_figures(Buffer& out, const Subject& subject, const Histogram& hi
     member(R"(,"sum":)", values.sum);
     if (values.self)
         member(R"(,"self":)", values.self);
+    if (values.outermost)
+        member(R"(,"outermost":)", values.outermost);
     member(R"(,"min":)", values.min);
     member(R"(,"max":)", values.max);
     out << R"(,"mean":)";

@@ -2,10 +2,12 @@
 
 namespace khist {
 
-KeyTable::KeyTable(const Subject& subject, const Histogram& all, Sort sort)
-    : unit_(subject.unit), shares_sum_(sort == Sort::sum && all.sum > 0 && all.min >= 0),
-      whole_(static_cast<long double>(shares_sum_ ? all.sum.value_or(0) : all.count)),
-      columns_{"count", "share"} {
+KeyTable::KeyTable(const Subject& subject, const Histogram& all, Sort sort) : unit_(subject.unit) {
+    // The times of calls within each other overlap, and a part of a sum with both signs says nothing.
+    if (sort == Sort::sum && all.sum > 0 && all.min >= 0)
+        share_ = all.self ? "self%" : "total%";
+    whole_ = shared(all);
+    columns_ = {"count", share_};
     if (!subject.has_values())
         return;
     for (const std::string_view name : {"total", "self", "min", "mean", "p50", "p99", "max"})
@@ -13,13 +15,18 @@ KeyTable::KeyTable(const Subject& subject, const Histogram& all, Sort sort)
             columns_.push_back(name);
 }
 
+long double KeyTable::shared(const Histogram& histogram) const {
+    return static_cast<long double>(share_ == "count%"  ? Value{histogram.count}
+                                    : share_ == "self%" ? histogram.self.value_or(0)
+                                                        : histogram.sum.value_or(0));
+}
+
 std::vector<Figure> KeyTable::line(const Histogram& histogram) const {
-    const auto part =
-        static_cast<long double>(shares_sum_ ? histogram.sum.value_or(0) : histogram.count);
+    const long double part = shared(histogram);
     const auto percent = static_cast<double>(whole_ > 0 ? 100 * part / whole_ : 0);
     std::vector<Figure> figures;
     for (const std::string_view name : columns_) {
-        if (name == "share")
+        if (name == share_)
             figures.push_back({name, percentage(part, whole_), fmt::format("{:.6g}%", percent)});
         else
             figures.push_back(figure(name, histogram, unit_));

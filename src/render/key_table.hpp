@@ -14,9 +14,11 @@ public:
     [[nodiscard]] std::vector<Figure> line(const Histogram& histogram) const;
 
 private:
+    [[nodiscard]] long double shared(const Histogram& histogram) const;
+
     Unit unit_;
-    bool shares_sum_; ///< Shares are of the total, and not of the count.
-    long double whole_;
+    std::string_view share_ = "count%"; ///< The column of shares, named by what they are shares of.
+    long double whole_ = 0;
     std::vector<std::string_view> columns_;
 };
 

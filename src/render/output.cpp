@@ -1,10 +1,11 @@
 #include "render/output.hpp"
 
-#include <cstdio>
+#include <unistd.h>
 
 #include "render/renderer.hpp"
 #include "render/words.hpp"
 #include "sys/error.hpp"
+#include "sys/signals.hpp"
 #include "sys/text.hpp"
 
 namespace khist {
@@ -63,7 +64,7 @@ class FormattedOutput final : public Output {
 public:
     FormattedOutput(const OutputOptions& options, const Subject& subject)
         : format_(formats.at(static_cast<size_t>(options.format))),
-          destination_(options.path, destination_mode(options)), view_{options, subject,
+          destination_(options.path, destination_mode(options), options.is_private), view_{options, subject,
                                                                        &destination_},
           renderer_(format_.make(view_)),
           buffer_([this](std::string_view text) { destination_.write(text); }),
@@ -79,7 +80,7 @@ public:
             return;
         const std::string line = banner(view_.subject, length, until);
         if (!destination_.is_stdout() || !format_.for_people()) {
-            std::fputs(line.c_str(), stderr);
+            write_fully(STDERR_FILENO, line);
             return;
         }
         buffer_ << line;
@@ -98,7 +99,7 @@ public:
             write_page();
         flush();
         if (!view_.options.batch)
-            warn_of_losses(report.tally);
+            warn_of_losses(report.subject, report.tally);
     }
 
     void finish() override {
@@ -168,14 +169,17 @@ std::unique_ptr<Output> make_output(const OutputOptions& options, const Subject&
     return std::make_unique<FormattedOutput>(options, subject);
 }
 
-void warn_of_losses(const Tally& tally) {
+void warn_of_losses(const Subject& subject, const Tally& tally) {
     const Losses& lost = tally.lost;
     const auto warn = [](uint64_t count, std::string_view what) {
         if (count > 0)
             note(fmt::format("warning: {} {}", count, what));
     };
     warn(lost.missed.value_or(0), "missed: events that the kernel or the recording lost");
-    warn(lost.unmatched, "unmatched: ends with no start, or starts that were replaced");
+    warn(lost.unmatched, subject.details.contains("end") && !subject.details.contains("keep")
+                             ? "unmatched: ends with no start, or several starts for one end; --keep first, last or nested says which of those count"
+                             : "unmatched: ends with no start, or starts that were replaced");
+    warn(lost.unreadable.value_or(0), "unreadable: events with a null pointer, a division by zero, or memory that was paged out");
     warn(lost.dropped, "dropped: starts that found no room; narrow the scope or the filter");
     warn(events_under(tally, overflow_key),
          "events found no room for their key and count under [overflow]; raise --max-keys");

@@ -20,6 +20,7 @@ std::vector<std::string> format_names();
 struct OutputOptions {
     Format format = Format::text;
     std::optional<std::string> path;
+    bool is_private = false; ///< A new file is for its owner alone.
     bool append = false;
     bool quiet = false;
     std::optional<size_t> top;
@@ -59,6 +60,6 @@ std::unique_ptr<Output> make_output(const OutputOptions& options, const Subject&
 void protect_input(const std::string& path, const OutputOptions& options);
 
 /// Says on stderr what the tally lost, and how many of its events found no room for their key.
-void warn_of_losses(const Tally& tally);
+void warn_of_losses(const Subject& subject, const Tally& tally);
 
 } // namespace khist

@@ -152,6 +152,8 @@ void write_loss_counters(Buffer& out, std::span<const Metric> metrics) {
             line("missed", *lost.missed);
         line("unmatched", lost.unmatched);
         line("dropped", lost.dropped);
+        if (lost.unreadable)
+            line("unreadable", *lost.unreadable);
     }
 }
 

@@ -8,7 +8,7 @@ namespace {
 std::optional<Value> rank_of(const Histogram& histogram, Sort sort) {
     switch (sort) {
     case Sort::sum:
-        return histogram.sum;
+        return histogram.total();
     case Sort::max:
         return histogram.max;
     case Sort::p99:

@@ -23,7 +23,7 @@ std::string calendar_time(Nanoseconds time, const char* format, bool local, bool
 
 std::optional<Value> whole_figure(std::string_view name, const Histogram& histogram) {
     if (name == "total")
-        return histogram.sum;
+        return histogram.total();
     if (name == "self")
         return histogram.self;
     if (name == "min")
@@ -81,7 +81,7 @@ std::string describe(const Losses& lost) {
     std::vector<std::string> parts;
     for (const auto& [count, name] :
          {std::pair(lost.missed.value_or(0), "missed"), std::pair(lost.unmatched, "unmatched"),
-          std::pair(lost.dropped, "dropped")})
+          std::pair(lost.dropped, "dropped"), std::pair(lost.unreadable.value_or(0), "unreadable")})
         if (count > 0)
             parts.push_back(fmt::format("{} {}", count, name));
     return join(parts, ", ");

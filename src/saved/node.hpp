@@ -92,6 +92,11 @@ public:
         return number;
     }
     [[nodiscard]] uint64_t count() const { return static_cast<uint64_t>(integer(0)); }
+    /// Of a member, if there is such a one.
+    [[nodiscard]] std::optional<uint64_t> optional_count(std::string_view name) const {
+        const std::optional<JsonNode> member = find(name);
+        return member ? std::optional(member->count()) : std::nullopt;
+    }
     [[nodiscard]] std::optional<Value> integer_or_null() const {
         return is_null() ? std::nullopt : std::optional(integer());
     }

@@ -80,7 +80,8 @@ void read_rows(const JsonNode& buckets, const Scale& scale, Histogram& histogram
         buckets.refuse(fmt::format("adds up to {}, and \"count\" is {}", total, histogram.count));
 }
 
-void read_fine(const JsonNode& fine, Histogram& histogram) {
+void read_fine(const JsonNode& fine, const std::vector<JsonNode>& bounds, Histogram& histogram) {
+    auto next_bounds = bounds.begin();
     Value total = 0;
     Value least = fine_index(lowest_value);
     for (size_t i = 0; i < fine.size(); ++i) {
@@ -89,10 +90,17 @@ void read_fine(const JsonNode& fine, Histogram& histogram) {
             fine.refuse("is not a list of pairs");
         const Value index = pair.at(0).integer(least, KHIST_FINE_BUCKETS - 1);
         const uint64_t count = pair.at(1).count();
-        histogram.fine.add(static_cast<uint32_t>(index), count);
+        Counts::Entry entry{static_cast<uint32_t>(index), count};
+        if (next_bounds != bounds.end() && next_bounds->size() == 2) {
+            if (const Value low = next_bounds->at(0).integer(); fine_index(low) == index)
+                entry = fine_entry(low, (next_bounds++)->at(1).integer(low, fine_high(entry)), count);
+        }
+        histogram.fine.add(entry);
         total += count;
         least = index + 1;
     }
+    if (next_bounds != bounds.end())
+        next_bounds->refuse("does not follow \"fine\"");
     if (total != histogram.count)
         fine.refuse(fmt::format("adds up to {}, and \"count\" is {}", total, histogram.count));
 }
@@ -111,9 +119,11 @@ Histogram read_histogram(const JsonNode& node, const Subject& subject) {
         node["min"].refuse("is above \"max\"");
     if (const std::optional<JsonNode> self = node.find("self"))
         histogram.self = self->integer_or_null();
+    if (const std::optional<JsonNode> outermost = node.find("outermost"))
+        histogram.outermost = outermost->integer_or_null();
     read_rows(node["buckets"], subject.scale, histogram);
     if (const JsonNode fine = node["fine"]; !fine.is_null())
-        read_fine(fine, histogram);
+        read_fine(fine, node.optional_list("fine_bounds"), histogram);
     return histogram;
 }
 
@@ -169,9 +179,10 @@ Tally read_tally(const JsonNode& root, const Subject& subject) {
     return {.start = stretch.start,
             .length = stretch.length,
             .lost = {missed.is_null() ? std::nullopt : std::optional(missed.count()),
-                     lost["unmatched"].count(), lost["dropped"].count()},
+                     lost["unmatched"].count(), lost["dropped"].count(), lost.optional_count("unreadable")},
             .pending = pending ? std::optional(read_pending(*pending)) : std::nullopt,
-            .series = read_series(root["histograms"], subject)};
+            .series = read_series(root["histograms"], subject),
+            .under_way = root.optional_count("under_way").value_or(0)};
 }
 
 void read_parts(const JsonNode& root, Report& report) {

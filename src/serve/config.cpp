@@ -147,15 +147,33 @@ void read_top_level(const Pair& pair, ServeConfig& config) {
                "join some with `by`, or run a second khist serve");
 }
 
+/// Puts quotes around the names that look like numbers, so that `comm = 1.10` keeps its 0. The columns in
+/// `parsed` count bytes.
+std::string with_names_quoted(std::string text, const toml::table& parsed) {
+    std::vector<toml::source_position> quotes;
+    const toml::array* histograms = parsed["histogram"].as_array();
+    for (size_t index = 0; histograms != nullptr && index < histograms->size(); ++index)
+        for (const char* key : {"comm", "cgroup"})
+            if (const auto value = parsed["histogram"][index][key]; value.is_number())
+                quotes.insert(quotes.end(), {value.node()->source().begin, value.node()->source().end});
+    std::vector<size_t> lines{0};
+    for (size_t at = 0; (at = text.find('\n', at)) != std::string::npos;)
+        lines.push_back(++at);
+    std::sort(quotes.begin(), quotes.end());
+    for (; !quotes.empty(); quotes.pop_back())
+        text.insert(std::min(lines.at(quotes.back().line - 1) + quotes.back().column - 1, text.size()), "\"");
+    return text;
+}
+
 /// Only strings and comments may have characters outside ASCII. toml++ has undefined behaviour for
 /// some that stand elsewhere, so it first gets a copy without any, to find fault with.
 toml::table parse_toml(std::string_view text) {
     constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-    std::string ascii(text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0));
+    text.remove_prefix(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+    std::string ascii(text);
     std::replace_if(
         ascii.begin(), ascii.end(), [](unsigned char byte) { return byte >= 0x80; }, '?');
-    static_cast<void>(toml::parse(ascii));
-    return toml::parse(text);
+    return toml::parse(with_names_quoted(std::string(text), toml::parse(ascii)));
 }
 
 } // namespace

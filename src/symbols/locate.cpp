@@ -91,8 +91,15 @@ std::string variable_of(uint32_t pid, const std::string& name) {
 class FileSearch {
 public:
     explicit FileSearch(uint32_t pid) : pid_(pid), root_(root_of(pid)) {
-        if (pid != 0)
-            mappings_ = read_code_mappings(pid);
+        if (pid == 0)
+            return;
+        // Anyone may read a process's mounts, whose numbers differ from one namespace to another.
+        const std::string process = fmt::format("/proc/{}", pid);
+        if (!link_target(process + "/root") && errno == EACCES &&
+            read_file(process + "/mountinfo") != read_file("/proc/self/mountinfo"))
+            fail(fmt::format("process {} has files of its own, as in a container, and khist may not see them", pid),
+                 "run as root, or with CAP_SYS_PTRACE");
+        mappings_ = read_code_mappings(pid);
     }
 
     [[nodiscard]] std::optional<Location> by_path(const std::string& path) const {

@@ -76,8 +76,8 @@ Risk highest_risk_in(const ElfFile& file) {
 
 } // namespace
 
-ReturnPlanner::ReturnPlanner(const ElfFile& file, const FunctionTable& functions)
-    : file_(file), functions_(functions), ceiling_(highest_risk_in(file)) {}
+ReturnPlanner::ReturnPlanner(const ElfFile& file, const FunctionTable& functions, bool kernel_is_safe)
+    : file_(file), functions_(functions), kernel_is_safe_(kernel_is_safe), ceiling_(highest_risk_in(file)) {}
 
 CodeMap& ReturnPlanner::code() {
     return code_ ? *code_ : code_.emplace(file_, functions_);
@@ -113,7 +113,7 @@ Risk ReturnPlanner::risk_by_callees(uint64_t address) {
 }
 
 ReturnProbes ReturnPlanner::plan(uint64_t address) {
-    Risk risk = risk_by_name(address);
+    Risk risk = kernel_is_safe_ ? risk_by_name(address) : Risk::real;
     if (risk < ceiling_)
         risk = std::max(risk, std::min(ceiling_, risk_by_callees(address)));
     if (risk == Risk::none)
@@ -127,7 +127,7 @@ ReturnProbes ReturnPlanner::plan(uint64_t address) {
         return {.hijack = true};
     if (body.decoded && !body.tail_calls)
         return {.obstacle = "never returns"};
-    const std::string harm = "could crash under a return probe, and ";
+    const std::string harm = kernel_is_safe_ ? "could crash under a return probe, and " : "could crash under a return probe, which this kernel lets seccomp refuse, and ";
     if (body.tail_calls)
         return {.obstacle = harm + "leaves by a tail call"};
     return {.obstacle = harm + (can_decode(file_.header().e_machine)

@@ -26,7 +26,8 @@ public:
         real,
     };
 
-    ReturnPlanner(const ElfFile& file, const FunctionTable& functions);
+    /// See seccomp_sees_return_probes() for a kernel on which no return probe is safe.
+    ReturnPlanner(const ElfFile& file, const FunctionTable& functions, bool kernel_is_safe);
 
     ReturnProbes plan(uint64_t address);
 
@@ -37,6 +38,7 @@ private:
 
     const ElfFile& file_;
     const FunctionTable& functions_;
+    bool kernel_is_safe_;
     Risk ceiling_; ///< Of the functions that are not known by name.
     std::optional<CodeMap> code_;
 };

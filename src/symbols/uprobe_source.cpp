@@ -7,6 +7,7 @@
 #include "event/call_fields.hpp"
 #include "symbols/entries.hpp"
 #include "symbols/names.hpp"
+#include "symbols/return_probe_bug.hpp"
 #include "symbols/returns.hpp"
 #include "symbols/signatures.hpp"
 #include "symbols/user_file.hpp"
@@ -203,7 +204,7 @@ struct Exits {
 };
 
 Exits plan_exits(const Program& program, const std::vector<Match>& matches) {
-    ReturnPlanner planner(program.file.elf, program.functions);
+    ReturnPlanner planner(program.file.elf, program.functions, !seccomp_sees_return_probes());
     Exits exits;
     for (const Match& match : matches) {
         ReturnProbes probes = planner.plan(match.function->address);

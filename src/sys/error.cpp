@@ -1,8 +1,10 @@
 #include "sys/error.hpp"
 
-#include <cstdio>
+#include <unistd.h>
+
 #include <system_error>
 
+#include "sys/signals.hpp"
 #include "sys/text.hpp"
 
 namespace khist {
@@ -26,7 +28,7 @@ void note(std::string_view message) {
     std::string out = "khist: ";
     for (const std::string& line : split(message, "\n"))
         out += printable(line) + '\n';
-    std::fputs(out.c_str(), stderr);
+    write_fully(STDERR_FILENO, out);
 }
 
 } // namespace khist

@@ -4,6 +4,9 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
+#include <climits>
 #include <csignal>
 
 #include "sys/error.hpp"
@@ -20,7 +23,49 @@ sigset_t block_signals(std::initializer_list<int> numbers) {
     return set;
 }
 
+constexpr std::array end_signals{SIGINT, SIGQUIT, SIGTERM, SIGHUP};
+
+/// After Ctrl-C the reader may be a pager that waits for a person. After any other signal to end, a
+/// reader that takes nothing is not waited for.
+bool was_told_to_end = false;
+
+bool must_end() {
+    sigset_t pending;
+    sigpending(&pending);
+    return was_told_to_end || std::any_of(end_signals.begin(), end_signals.end(),
+                                          [&](int number) { return sigismember(&pending, number) == 1; });
+}
+
+bool wait_for_room(int descriptor) {
+    constexpr int tick_ms = 100;
+    constexpr int patience = 15;
+    static bool gave_up = false;
+    int ticks = 0;
+    pollfd room{descriptor, POLLOUT, 0};
+    for (int wait = 0; poll(&room, 1, wait) <= 0; wait = tick_ms)
+        if ((gave_up = gave_up || (must_end() && ++ticks > patience)))
+            return false;
+    return true;
+}
+
 } // namespace
+
+size_t write_fully(int descriptor, std::string_view text) {
+    // A pipe with any room takes this much without blocking.
+    const size_t most = lseek(descriptor, 0, SEEK_CUR) < 0 ? PIPE_BUF : text.size();
+    size_t done = 0;
+    while (done < text.size()) {
+        if (!wait_for_room(descriptor)) {
+            errno = ETIMEDOUT;
+            break;
+        }
+        const ssize_t written = write(descriptor, text.data() + done, std::min(text.size() - done, most));
+        if (written < 0 && errno != EAGAIN && errno != EINTR)
+            break;
+        done += static_cast<size_t>(std::max<ssize_t>(written, 0));
+    }
+    return done;
+}
 
 void block_write_signals() {
     block_signals({SIGPIPE, SIGXFSZ});
@@ -48,7 +93,9 @@ std::optional<Signals::Received> Signals::next(bool wait) {
     const auto kind = number == SIGUSR1   ? Received::Kind::report
                       : number == SIGCHLD ? Received::Kind::child
                                           : Received::Kind::end;
-    return Received{kind, number, info.ssi_code == SI_KERNEL && number != SIGHUP};
+    const bool from_terminal = info.ssi_code == SI_KERNEL && number != SIGHUP;
+    was_told_to_end = was_told_to_end || (kind == Received::Kind::end && !from_terminal);
+    return Received{kind, number, from_terminal};
 }
 
 } // namespace khist

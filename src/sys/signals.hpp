@@ -8,6 +8,10 @@ namespace khist {
 /// Makes a write to a closed pipe, or past the limit on file size, fail instead of killing khist.
 void block_write_signals();
 
+/// Returns how much was written. If that is not all, errno says why: ETIMEDOUT where khist has been
+/// told to end, and the reader takes no more.
+size_t write_fully(int descriptor, std::string_view text);
+
 /// Blocks the signals that steer a run, for good, and delivers them through a descriptor.
 class Signals {
 public:

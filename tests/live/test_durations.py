@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import TIMEOUT, Tracing, counts, in_shell, report, reports, run, workload
-from machine import (SLOWDOWN, WHERE_FENTRY_WORKS, Waiting, cgroups, disk_counts, do,
+from machine import (OWN_NETWORK, SLOWDOWN, WHERE_FENTRY_WORKS, Waiting, cgroups, disk_counts, do,
                      function_hook, loop_device)
 
 MS = 1_000_000
@@ -87,13 +87,14 @@ def test_filters_and_keys_read_either_end():
     assert losses(found) == NO_LOSS and found["pending"]["count"] == 0
 
 
-def test_a_call_in_progress_at_attach_is_unmatched():
+def test_a_call_in_progress_at_attach_is_no_loss():
     with Waiting("ready", "read", 3, 1) as target:
         wait_until_asleep(target.pid)
         with Tracing("latency", "--attach", "raw", "-p", target.pid, "syscall:read") as khist:
             target.finish()
             (found,) = khist.stop()
-    assert found["histograms"][0]["count"] == 3 and found["lost"]["unmatched"] == 1
+    assert found["histograms"][0]["count"] == 3 and found["under_way"] == 1
+    assert losses(found) == NO_LOSS and "warning" not in khist.stderr
 
 
 def test_a_call_that_hangs_is_pending():
@@ -118,14 +119,14 @@ def test_starts_that_never_end_do_not_block_later_pairs(stuck):
     assert (found["lost"]["dropped"] == 0) == (stuck == 100_000)
 
 
-@pytest.mark.parametrize("keep,unmatched", [("first", 1), ("last", 2)])
-def test_which_of_two_starts_counts(keep, unmatched):
+@pytest.mark.parametrize("keep", ["first", "last"])
+def test_which_of_two_starts_counts(keep):
     found = report("latency", SEEK, READ, "--keep", keep, "--by", "offset", "--",
                    *workload("read", 1, 1, "seek", 1, "sleep", 1, 20_000, "seek", 2, "read", 1, 1))
     (histogram,) = found["histograms"]
     assert str(histogram["key"]["offset"]) == ("1" if keep == "first" else "2")
     assert keep == "last" or histogram["min"] >= 20 * MS
-    assert (histogram["count"], found["lost"]["unmatched"]) == (1, unmatched)
+    assert (histogram["count"], found["lost"]["unmatched"]) == (1, int(keep == "last"))
 
 
 @pytest.mark.guest
@@ -134,7 +135,7 @@ def test_a_reused_thread_number_does_not_end_a_dead_threads_start():
     script = f"{again}; {in_shell()} seek 12345; {again}; {in_shell()} read 1 12345; true"
     found = report("latency", SEEK, READ, "-f", "offset == 12345", "--end-filter", "count == 12345",
                    "--", "sh", "-c", script)
-    assert found["histograms"][0]["count"] == 0 and found["lost"]["unmatched"] == 1
+    assert found["histograms"][0]["count"] == 0 and found["under_way"] == 1
 
 
 def test_from_one_event_to_the_next():
@@ -142,8 +143,38 @@ def test_from_one_event_to_the_next():
     assert found["histograms"][0]["count"] == 4 and found["histograms"][0]["min"] >= 2 * MS
 
 
+def test_an_end_that_comes_twice_is_a_loss():
+    done = run("--format", "json", "latency", SEEK, READ, "--end-filter", "fd == 777", "--",
+               *workload("seek", 1, "read", 2, 1))
+    assert reports(done.stdout)[0]["lost"]["unmatched"] == 1 and "1 unmatched" in done.stderr
+
+
+def test_the_life_of_a_connection_from_one_event():
+    state = "sock:inet_sock_set_state"
+    with Tracing("latency", state, state, "--match", "skaddr", "--end-filter", "newstate == TCP_CLOSE",
+                 "-f", "newstate == TCP_ESTABLISHED && daddr == 127.0.0.77") as khist:
+        do(*["tcp", 1, 1] * 6, prefix=OWN_NETWORK)
+        (found,) = khist.stop()
+    assert found["histograms"][0]["count"] == 6 and losses(found) == NO_LOSS
+
+
+@pytest.mark.parametrize("test,pairs", [("fd == 777 && offset == 1", 1), ("offset == 1 || count == 77", 2),
+                                        ("count - offset == 75 || comm == nobody", 1), ("latency > 10s", 0)])
+def test_a_filter_reads_each_name_at_one_end_whatever_its_term(test, pairs):
+    steps = ["seek", 1, "read", 1, 5, "seek", 2, "read", 1, 77, "seek", 3, "read", 1, 5]
+    found = report("latency", SEEK, READ, "--keep", "last", "-f", test, "--", *workload(*steps))
+    assert found["histograms"][0]["count"] == pairs
+
+
+@pytest.mark.host
+def test_no_wait_for_a_cpu_includes_a_sleep():
+    found = report("latency", "runq", "--", *workload("threads", 300, "sleep", 2, 2_000_000))
+    assert found["histograms"][0]["count"] >= 900 and found["histograms"][0]["max"] < 2000 * MS
+    assert found["pending"]["count"] == 0
+
+
 def test_softirqs_pair_on_cpu_and_vector():
-    found = report("latency", "irq:softirq_raise", "irq:softirq_entry", "--match", "cpu,vec",
+    found = report("latency", "irq:softirq_raise", "irq:softirq_entry", "--match", "cpu,vec", "--keep", "first",
                    "--by", "vec", "-a", "--", *workload("udp", 200, 10))
     assert counts(found)["NET_RX"] >= 200
 

@@ -79,23 +79,28 @@ def test_a_long_name_in_a_filter_is_cut_as_the_kernel_cuts_it():
 
 @pytest.mark.host
 def test_a_preempted_task_has_a_state():
-    spin = workload("cpu", 0, "threads", 2, "read", 200_000, 1)
-    states = counts(report("--by", "prev_state", "sched:sched_switch", "prev_prio", "--", *spin))
+    # The real-time sleeper takes the CPU from the reader each time that it wakes.
+    spin = ["--", "taskset", "-c", 0, "sh", "-c", f"{in_shell('read', 500_000, 1)} & chrt -f 1 {in_shell('sleep', 200, 100)}; wait"]
+    states = counts(report("--by", "prev_state", "sched:sched_switch", "prev_prio", *spin))
+    assert states["S"] >= 200 and states.get("R", 0) + states.get("R+", 0) > 0
     assert not any(str(state).startswith("0x") for state in states)
-    assert counts(report("-f", 'prev_state == "R+"', "--by", "prev_state", "sched:sched_switch",
-                         "prev_prio", "--", *spin)).keys() <= {"R+"}
+    preempted = counts(report("-f", 'prev_state == "R+" || prev_state == "S"', "--by", "prev_state",
+                              "sched:sched_switch", "prev_prio", *spin))
+    assert preempted.pop("S") >= 200 and preempted.keys() <= {"R+"}
 
 
 @pytest.mark.parametrize("options", [["--cumulative"], ["--format", "prometheus"]], ids=lambda words: words[-1])
-def test_a_key_that_has_room_keeps_all_its_events(options):
-    steps = ["name", "first", "read", 1, 1, "sleep", 1, 500_000,
-             "name", "second", "read", 1, 1, "name", "third", "read", 1, 1, "name", "first", "read", 100, 1]
-    done = run("--format", "json", *options, "-i", 0.2, "--by", "comm", "--max-keys", 2, *READ, "--",
-               *workload(*steps))
+def test_a_key_that_has_room_keeps_all_its_events(options, tmp_path):
+    # The command goes on only when a report has had the first key.
+    path = tmp_path / "out"
+    later = in_shell("name", "second", "read", 1, 1, "name", "third", "read", 1, 1, "name", "first", "read", 100, 1)
+    script = f"{in_shell('name', 'first', 'read', 1, 1)}; until grep -qs 'comm[^ ]*.firs[t]' {path}; do sleep 0.1; done; {later}"
+    run("--format", "json", *options, "-i", 0.2, "--by", "comm", "--max-keys", 2, "-o", path, *MARKED, *READ,
+        "--", "sh", "-c", script)
     if "prometheus" in options:
-        assert re.findall(r'_count{comm="first"} (\d+)', done.stdout)[-1] == "101"
+        assert re.findall(r'_count{comm="first"} (\d+)', path.read_text())[-1] == "101"
     else:
-        assert counts(reports(done.stdout)[-1]) == {"first": 101, "second": 1, "[overflow]": 1}
+        assert counts(reports(path.read_text())[-1]) == {"first": 101, "second": 1, "[overflow]": 1}
 
 
 def test_disks_are_named(tmp_path):

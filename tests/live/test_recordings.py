@@ -117,7 +117,7 @@ def test_slices_nest_and_pair_by_cookie():
     every = piped(text, "latency", "slice:*", "--by", "func")
     assert microseconds(every) == {"frame": 20, "other": 8, "frame:draw": 4, "fetch": 20}
     assert microseconds(every, "self") == {"frame": 12, "other": 4, "frame:draw": 4, "fetch": 20}
-    assert every["lost"]["unmatched"] == 1 and every["pending"]["count"] == 2
+    assert every["under_way"] == 1 and every["pending"]["count"] == 2
     frames = piped(text, "latency", "slice:frame*", "--by", "func", "-p", 5)
     assert microseconds(frames, "self") == {"frame": 16, "frame:draw": 4}
 
@@ -381,6 +381,9 @@ def test_pages_of_a_trace_dat_tell_of_loss_and_of_damage(tmp_path):
     struct.pack_into("<Q", pages, commit, 5000)
     path.write_bytes(pages)
     assert "damaged" in run("--input", path, *SIZES, status=1).stderr
+    pages[-synthetic.PAGE:] = bytes(synthetic.PAGE)
+    path.write_bytes(pages)
+    assert "damaged" in run("--input", path, *SIZES, status=1).stderr
 
 
 def test_no_duration_lies_within_the_overwritten_part_of_a_trace_dat(tmp_path):
@@ -468,14 +471,59 @@ def test_a_pipe_is_read_as_it_comes_and_a_signal_ends_the_run():
 
 def test_a_signal_ends_a_long_row_of_empty_intervals(tmp_path):
     path = tmp_path / "trace"
-    path.write_text(trace((0, "a-1", packet(1)), (10**12, "a-1", packet(1))))
-    with subprocess.Popen([KHIST, "--input", path, "--format", "json", "-i", "1", *SIZES],
+    path.write_text(trace((0, "a-1", packet(1)), (10**9, "a-1", packet(1))))
+    with subprocess.Popen([KHIST, "--input", path, "--format", "json", "-i", "0.001", *SIZES],
                           stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as khist:
         khist.stdout.readline()
         khist.send_signal(signal.SIGINT)
         # More than the pipe can have held when the signal was sent.
         assert len(khist.stdout.read(2 << 20)) < 2 << 20
         assert khist.wait(TIMEOUT) == 0
+
+
+def test_a_time_far_in_the_future_is_refused_at_once():
+    text = trace((0, "a-1", packet(1)), (10**12, "a-1", packet(1)))
+    done = run("--input", "-", "--format", "json", "-i", 1, *SIZES, input=text, status=1)
+    assert len(reports(done.stdout)) == 1 and "has no record for" in done.stderr
+    assert counts(report("--input", "-", *SIZES, 5, input=text)) == {(): 1}
+
+
+def test_a_tasks_name_may_look_like_a_line():
+    name = "x 1 [0] 1.5: y:"
+    text = f"{name:>16}  4321 [001]   100.000001: net:{packet(7)}\n" * 3
+    assert counts(piped(text, "--by", "comm,tid", *SIZES)) == {(name, 4321): 3}
+
+
+def test_packets_of_ctf_metadata_are_whole_or_refused(tmp_path):
+    synthetic.write_ctf(tmp_path, 100)
+    text = (tmp_path / "metadata").read_bytes()
+    bits = (37 + len(text)) * 8
+    whole = struct.pack("<I16sIII5B", 0x75D11D57, bytes(16), 0, bits, bits, 0, 0, 0, 1, 8) + text
+    for size in (20, 40, len(whole) // 2):
+        (tmp_path / "metadata").write_bytes(whole[:size])
+        assert "truncated" in run("--input", tmp_path, *SIZES, status=1).stderr
+
+
+def test_no_output_goes_inside_a_ctf_trace(tmp_path):
+    synthetic.write_ctf(tmp_path / "kernel", 100)
+    stream = tmp_path / "kernel" / "channel0_1"
+    before = stream.read_bytes()
+    assert "inside the input" in run("--input", tmp_path, *SIZES, "-o", stream, status=2).stderr
+    assert stream.read_bytes() == before
+
+
+def test_a_percentile_is_exact_where_its_bucket_has_one_value():
+    found = piped(trace(*((0, "a-1", packet(size)) for size in [5] + [10240] * 50 + [70000])), *SIZES)
+    again = report("report", "-", input=json.dumps(found))
+    assert found["histograms"][0]["percentiles"]["50"] == again["histograms"][0]["percentiles"]["50"] == 10240
+
+
+def test_a_merge_keeps_every_saved_key(tmp_path):
+    text = trace(*((0, "a-1", packet(size)) for size in range(30_000)))
+    for name in ("total", "new"):
+        run("--input", "-", "--by", "len", "--max-keys", 30_000, *SIZES, "--format", "json", "-o", tmp_path / name, input=text)
+    run("report", "--format", "json", "-o", tmp_path / "total", tmp_path / "total", tmp_path / "new")
+    assert counts(json.loads((tmp_path / "total").read_text())) == dict.fromkeys(range(30_000), 2)
 
 
 def test_a_pipe_is_searched_only_so_far_and_counted_to_its_end():

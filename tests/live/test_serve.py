@@ -328,3 +328,19 @@ def test_a_scrape_makes_no_bpf_call(tmp_path):
         seeker.do(seeks(3))
         assert "_count" in server.page()
         assert 0 < before == log.read_text().count("bpf(")
+
+
+@pytest.mark.host
+def test_a_page_shows_no_address_of_the_kernels():
+    with Server(histogram(source="net:net_dev_xmit", value="len", filter="len == 279", by="skbaddr")) as server:
+        do("udp", 3, 237, prefix=OWN_NETWORK)
+        keys = re.findall(r'skbaddr="([^"]*)"', server.page())
+    assert keys and all(re.fullmatch(r"\[address [0-9a-f]{12}]", key) for key in keys)
+
+
+@pytest.mark.host
+def test_a_name_that_looks_like_a_number_stays_as_it_was_typed():
+    config = '[[histogram]] # café\nname = "reads"\nsource = "syscalls:sys_enter_read"\nvalue = "count"\ncomm = 1.10\n'
+    with Server(config) as server:
+        do("name", "1.1", "read", 1, 1, "name", "1.10", "read", 20, 1)
+        assert server.metrics()["khist_reads_count"] == 20

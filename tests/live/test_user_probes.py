@@ -1,5 +1,6 @@
 """uprobe:, usdt: and profile: sources, and stacks, against programs of known counts."""
 
+import json
 import os
 import re
 import shutil
@@ -155,6 +156,32 @@ def test_recursion_three_deep():
     assert all(calls[depth + 1]["sum"] >= calls[depth]["sum"] + 2 * MS for depth in (1, 2))
 
 
+@pytest.mark.host
+def test_a_recursive_functions_time_counts_once():
+    request = ("latency", f"uprobe:{CALLS}:descend", "--by", "func", "--", CALLS, "descend", 1)
+    calls = only(report(*request))
+    assert calls["outermost"] == calls["self"] == calls["max"] < calls["sum"]
+    heading, line = (text.split() for text in run("-q", "--format", "table", *request).stdout.splitlines()[:2])
+    assert heading[2:5] == ["SELF%", "TOTAL", "SELF"] and line[2] == "100.0%" and line[3:5] == line[-2:]
+
+
+@pytest.mark.host
+def test_a_call_after_a_caught_exception_is_not_its_callers_own_time(tmp_path):
+    program = WORKLOADS / "catches"
+    result = report("latency", f"uprobe:{program}:part_*", "--by", "func", "--", program)
+    outer, work = by_func(result)["part_outer"], by_func(result)["part_work"]
+    assert outer["self"] == outer["sum"] - work["sum"] and work["sum"] >= 100 * MS
+    lines = run("report", "--format", "folded", "--sort", "sum", "-", input=json.dumps(result)).stdout
+    assert sum(int(line.split()[-1]) for line in lines.splitlines()) == outer["sum"]
+
+
+@pytest.mark.host
+def test_user_code_has_no_kernel_frame_in_a_flame_graph():
+    lines = run("profile:997", "--by", "ustack,kstack", "--format", "folded", "--", "sh", "-c",
+                "i=0; while [ $i -lt 100000 ]; do i=$((i + 1)); done").stdout
+    assert lines and "[no stack]" not in lines
+
+
 def test_exceptions_pass_through_unharmed():
     done = run("latency", f"uprobe:{THROWS}:shop::*", "--by", "func", "--format", "json", "--", THROWS)
     assert "shop::forward" in done.stderr and "tail call" in done.stderr
@@ -251,11 +278,11 @@ def test_usdt_with_a_semaphore_and_several_sites():
 
 
 @pytest.mark.host
-@pytest.mark.parametrize("name,missed", [("absent", 5), ("another", 0)])
-def test_an_unreadable_usdt_argument_is_missed_only_in_scope(name, missed):
+@pytest.mark.parametrize("name,unreadable", [("absent", 5), ("another", 0)])
+def test_an_unreadable_usdt_argument_is_lost_only_in_scope(name, unreadable):
     program = WORKLOADS / "absent"
     result = report(f"usdt:{program}:shop:stock", "arg0", "--comm", name, "-a", "--", program)
-    assert (only(result)["count"], result["lost"]["missed"]) == (0, missed)
+    assert (only(result)["count"], result["lost"].get("unreadable", 0)) == (0, unreadable)
 
 
 @pytest.mark.host

@@ -11,6 +11,7 @@
 #include "collect/bpf/attachment.hpp"
 #include "collect/bpf/live_names.hpp"
 #include "collect/live_clock.hpp"
+#include "collect/step/store.hpp"
 #include "sys/error.hpp"
 #include "sys/machine.hpp"
 #include "sys/text.hpp"
@@ -51,7 +52,7 @@ public:
                 return Wake::interrupted;
             read_notices();
             if (crowded_)
-                drain(false);
+                drain(Store::Occasion::crowded);
             // A steady stream of notices must not put the deadline off.
             if (!outlier_ && deadline && clock_.elapsed() >= *deadline)
                 return Wake::deadline;
@@ -63,15 +64,15 @@ public:
         const Nanoseconds now = monotonic_now();
         Tally tally = clock_.lap();
         tally.lost.missed = attachment_.take_misses();
-        drain(last);
+        drain(last ? Store::Occasion::last : Store::Occasion::report);
         store_.take(tally, now);
         return tally;
     }
 
 private:
-    void drain(bool last) {
+    void drain(Store::Occasion occasion) {
         crowded_ = false;
-        store_.drain(last, [this] { read_notices(); });
+        store_.drain(occasion, [this] { read_notices(); });
         if (names_.age())
             maps_.forget_meanings();
     }

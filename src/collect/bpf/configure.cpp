@@ -1,6 +1,7 @@
 #include "collect/bpf/configure.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "collect/bpf/architecture.hpp"
 #include "collect/bpf/block_letters.hpp"
@@ -24,7 +25,7 @@ public:
     Configurer(const RunFacts& run, const Probe& probe, const Placement& placement)
         : run_(run), probe_(probe), placement_(placement), hook_(placement.target.hook),
           kernel_(run.kernel), spec_{.target = placement.target, .config = std::make_unique<khist_config>()},
-          out_(spec_.config->kernel), locator_(probe, placement, run.kernel),
+          out_(spec_.config->kernel), locator_(probe, placement, run.plan.scope, run.kernel),
           ops_([this](const Operand& operand) { return locate(operand); }, spec_.config->probe) {
         out_.result = hook_ == Hook::classic || hook_ == Hook::raw_syscalls ? 1 : 0;
     }
@@ -84,7 +85,7 @@ private:
             find_interrupt_state();
         if (uses(KHIST_TO_PID, true))
             describe_namespace();
-        if (uses(KHIST_TO_IN_CGROUP, true))
+        if (uses(KHIST_TO_IN_CGROUP, true) || uses(KHIST_TO_CGROUP_KEY, true))
             describe_cgroup();
         if (uses(KHIST_TO_RWBS, true))
             describe_block_letters(kernel_.types(), out_);
@@ -169,11 +170,26 @@ private:
     }
 
     void describe_cgroup() {
-        out_.cgroup_id = cgroup_id(run_.plan.scope.cgroup.value_or(""));
-        out_.kernfs_offset = kernel_.offset("cgroup", "kn");
-        out_.kernfs_id_offset = kernel_.offset("kernfs_node", "id");
-        out_.parent_offset = kernel_.offset("cgroup", "self.parent");
-        out_.css_cgroup_offset = kernel_.offset("cgroup_subsys_state", "cgroup");
+        out_.cgroups = {.node_offset = kernel_.offset("cgroup", "kn"),
+                        .id_offset = kernel_.offset("kernfs_node", "id"),
+                        .name_offset = kernel_.offset("kernfs_node", "name"),
+                        .parent_offset = kernel_.offset("cgroup", "self.parent"),
+                        .css_cgroup_offset = kernel_.offset("cgroup_subsys_state", "cgroup"),
+                        .scope_hash = run_.sizes.seed,
+                        .key_top_id = cgroup_id(main_cgroup_tree().top)};
+        const auto& folder = run_.plan.scope.cgroup;
+        if (!folder)
+            return;
+        const std::string top = cgroup_tree_of(*folder).top;
+        std::vector<std::string> names = split(folder->substr(top.size()), "/");
+        out_.cgroups.scope_top_id = cgroup_id(top);
+        out_.cgroups.scope_depth = static_cast<__u32>(names.size());
+        for (; !names.empty(); names.pop_back()) {
+            std::vector<__u64> words(names.back().size() / 8 + 1);
+            std::memcpy(words.data(), names.back().data(), names.back().size());
+            for (const __u64 word : words)
+                out_.cgroups.scope_hash = khist_absorb(out_.cgroups.scope_hash, word);
+        }
     }
 
     void prepare_user_stack() {

@@ -1,9 +1,10 @@
 #include "collect/bpf/live_names.hpp"
 
 #include <algorithm>
+#include <random>
 
-#include "event/block.hpp"
-#include "sys/cgroups.hpp"
+#include "bpf/config.h"
+#include "event/disks.hpp"
 #include "sys/file.hpp"
 #include "sys/text.hpp"
 #include "sys/users.hpp"
@@ -16,19 +17,23 @@ bool has_key(const Plan& plan, Operand::Origin origin) {
                        [&](const KeyPart& part) { return part.operand.origin == origin; });
 }
 
-std::optional<std::string> look_up(const std::unordered_map<uint64_t, std::string>& names,
-                                   uint64_t number) {
-    const auto found = names.find(number);
-    return found == names.end() ? std::nullopt : std::optional(found->second);
+/// The notice has the last names of the path, which may not be all.
+std::string cgroup_path(const khist_notice& notice, std::string_view names) {
+    std::string path = notice.task * KHIST_CGROUP_NAME_BYTES > names.size() ? "..." : "";
+    for (size_t at = names.size(); at > 0; at -= KHIST_CGROUP_NAME_BYTES) {
+        const std::string_view name = names.substr(at - KHIST_CGROUP_NAME_BYTES, KHIST_CGROUP_NAME_BYTES);
+        (path += '/') += name.substr(0, name.find('\0'));
+    }
+    return path.empty() ? "/" : path;
 }
 
 } // namespace
 
 LiveNames::LiveNames(const Plan& plan) {
+    if (std::random_device random; plan.hides_addresses)
+        address_secret_ = uint64_t{random()} << 32 | random();
     if (has_key(plan, Operand::Origin::user_stack))
         user_symbols_ = follow_user_symbols(plan.scope.pids);
-    if (has_key(plan, Operand::Origin::cgroup))
-        cgroups_ = cgroup_paths(); // Some may be gone by the time of the report.
     for (const KeyPart& part : plan.keys) {
         const Field::Display display = part.operand.field.display;
         if (display == Field::Display::kernel_stack || display == Field::Display::kernel_symbol)
@@ -42,24 +47,12 @@ const KernelSymbols& LiveNames::kernel_symbols() {
     return *kernel_symbols_;
 }
 
-std::optional<std::string> LiveNames::cgroup(uint64_t id) {
-    constexpr size_t most_remembered = 100'000;
-    if (!cgroups_.contains(id) && !std::exchange(cgroups_are_fresh_, true)) {
-        if (cgroups_.size() > most_remembered)
-            cgroups_.clear();
-        cgroups_.merge(cgroup_paths());
-    }
-    return look_up(cgroups_, id).value_or("[cgroup " + std::to_string(id) + "]");
-}
-
 std::optional<std::string> LiveNames::name(Field::Display display, uint64_t number) {
     switch (display) {
     case Field::Display::disk:
         return disk_name(number);
     case Field::Display::kernel_symbol:
         return kernel_symbols().name(number);
-    case Field::Display::cgroup:
-        return cgroup(number);
     case Field::Display::user:
         if (!users_.contains(number))
             users_[number] = user_name(static_cast<uint32_t>(number));
@@ -70,7 +63,7 @@ std::optional<std::string> LiveNames::name(Field::Display display, uint64_t numb
 }
 
 Namer LiveNames::namer() {
-    return {[this](Field::Display display, uint64_t number) { return name(display, number); }, &meanings_};
+    return {[this](Field::Display display, uint64_t number) { return name(display, number); }, &meanings_, address_secret_};
 }
 
 std::vector<int> LiveNames::descriptors() const {
@@ -87,6 +80,8 @@ void LiveNames::add_meaning(const khist_notice& notice, std::string_view bytes) 
         return;
     if (notice.kind == KHIST_NOTICE_BYTES)
         return meanings_.add(notice.value, std::string(bytes));
+    if (notice.kind == KHIST_NOTICE_CGROUP)
+        return meanings_.add(notice.value, cgroup_path(notice, bytes));
     const auto* words = reinterpret_cast<const uint64_t*>(bytes.data());
     std::vector<uint64_t> addresses(words + 1, words + bytes.size() / sizeof *words);
     if (const uint64_t caller = words[0];
@@ -96,11 +91,10 @@ void LiveNames::add_meaning(const khist_notice& notice, std::string_view bytes) 
                            ? user_symbols_->name_stack(static_cast<uint32_t>(notice.task),
                                                        Nanoseconds(notice.time), addresses)
                            : kernel_symbols().name_stack(addresses);
-    meanings_.add(notice.value, name.empty() ? "[no stack]" : std::move(name));
+    meanings_.add(notice.value, name.empty() ? std::string(no_stack_key) : std::move(name));
 }
 
 bool LiveNames::age() {
-    cgroups_are_fresh_ = false;
     return meanings_.age();
 }
 

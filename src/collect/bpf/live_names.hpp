@@ -26,17 +26,14 @@ public:
     bool age();
 
 private:
-    using Names = std::unordered_map<uint64_t, std::string>;
-
     std::optional<std::string> name(Field::Display display, uint64_t number);
     const KernelSymbols& kernel_symbols();
-    std::optional<std::string> cgroup(uint64_t id);
 
     std::optional<KernelSymbols> kernel_symbols_;
     std::unique_ptr<UserSymbols> user_symbols_;
     Meanings meanings_;
-    Names cgroups_, users_;
-    bool cgroups_are_fresh_ = false;
+    std::optional<uint64_t> address_secret_;
+    std::unordered_map<uint64_t, std::string> users_;
 };
 
 } // namespace khist

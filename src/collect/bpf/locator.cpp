@@ -55,8 +55,8 @@ Operand usdt_argument(const ArgumentPlace& place) {
 
 } // namespace
 
-Locator::Locator(const Probe& probe, const Placement& placement, RunningKernel& kernel)
-    : probe_(probe), event_(probe.event), placement_(placement), hook_(placement.target.hook),
+Locator::Locator(const Probe& probe, const Placement& placement, const Scope& scope, RunningKernel& kernel)
+    : probe_(probe), event_(probe.event), placement_(placement), scope_(scope), hook_(placement.target.hook),
       kernel_(kernel) {}
 
 Operand Locator::argument(uint32_t number) const {
@@ -209,6 +209,17 @@ Operand Locator::subject(const Operand& operand) const {
     return *task;
 }
 
+std::string Locator::path_to_cgroup(const CgroupTree& tree) const {
+    if (tree.options.empty())
+        return "cgroups->dfl_cgrp";
+    for (const std::string& option : tree.options)
+        if (const auto number = kernel_.types().enumerator(
+                "cgroup_subsys_id", (option == "blkio" ? "io" : option) + "_cgrp_id"))
+            return fmt::format("cgroups->subsys[{}]->cgroup", *number);
+    fail(tree.top + " has no controller, so a task does not point to its cgroup there",
+         "name the same cgroup under " + main_cgroup_tree().top);
+}
+
 Operand Locator::task_fact(const Operand& operand) const {
     const auto member = [&](std::string_view path) {
         return kernel_.member("task_struct", subject(operand), path);
@@ -232,9 +243,9 @@ Operand Locator::task_fact(const Operand& operand) const {
     case Origin::uid:
         return member("real_cred->uid.val");
     case Origin::cgroup:
-        return member("cgroups->dfl_cgrp->kn->id");
+        return derived_operand(KHIST_TO_CGROUP_KEY, resolve(member(path_to_cgroup(main_cgroup_tree()))));
     case Origin::in_cgroup:
-        return derived_operand(KHIST_TO_IN_CGROUP, resolve(member("cgroups->dfl_cgrp")));
+        return derived_operand(KHIST_TO_IN_CGROUP, resolve(member(path_to_cgroup(cgroup_tree_of(scope_.cgroup.value_or(""))))));
     case Origin::in_command:
         return derived_operand(KHIST_TO_IN_COMMAND, member("tgid"));
     case Origin::process_is_new:
@@ -306,7 +317,9 @@ Located Locator::locate(const Operand& operand) const {
         return {as_number(resolve(operand))};
     if (operand.origin == Origin::memory)
         return bytes_in_memory(operand);
-    // A syscall's own record has text only for perf's counters, and not for a program.
+    // A syscall's own record has copies of strings only for perf's counters, and not for a program.
+    if (const Field* original = event_.field(operand.field.copy_of))
+        return locate(string_at(field_operand(*original), true));
     const bool in_record = operand.origin == Origin::field && hook_ == Hook::classic &&
                            (!event_.is_syscall() || operand.field.storage == Storage::record);
     if (in_record)

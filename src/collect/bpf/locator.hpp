@@ -4,6 +4,7 @@
 #include "collect/bpf/kernel.hpp"
 #include "collect/step/ops.hpp"
 #include "plan/plan.hpp"
+#include "sys/cgroups.hpp"
 
 namespace khist {
 
@@ -19,7 +20,7 @@ struct Placement {
 /// Every method fails, with the reason, if the hook cannot serve the probe.
 class Locator {
 public:
-    Locator(const Probe& probe, const Placement& placement, RunningKernel& kernel);
+    Locator(const Probe& probe, const Placement& placement, const Scope& scope, RunningKernel& kernel);
 
     /// See Locate.
     [[nodiscard]] Located locate(const Operand& operand) const;
@@ -42,6 +43,8 @@ private:
     [[nodiscard]] Operand call_field(const Field& field) const;
     [[nodiscard]] Operand field(const Operand& operand) const;
     [[nodiscard]] Operand subject(const Operand& operand) const;
+    /// From a task.
+    [[nodiscard]] std::string path_to_cgroup(const CgroupTree& tree) const;
     [[nodiscard]] Operand task_fact(const Operand& operand) const;
     [[nodiscard]] Operand load(const Operand& memory) const;
     [[nodiscard]] Located bytes_in_memory(const Operand& memory) const;
@@ -49,6 +52,7 @@ private:
     const Probe& probe_;
     const Event& event_;
     const Placement& placement_;
+    const Scope& scope_;
     Hook hook_;
     RunningKernel& kernel_;
 };

@@ -16,7 +16,7 @@ namespace khist {
 namespace {
 
 constexpr std::array<const char*, KHIST_TABLES> table_names{
-    "khist_lanes", "khist_control", "khist_cells", "khist_hints", "khist_starts"};
+    "khist_lanes", "khist_control", "khist_cells", "khist_hints", "khist_reserves", "khist_spills", "khist_starts", "khist_known"};
 
 /// What it takes to tell user space the meanings of the hashes in keys.
 struct MeaningShapes {
@@ -89,9 +89,10 @@ void SharedMaps::Unmap::operator()(void* memory) const {
 SharedMaps::SharedMaps(const Plan& plan, const khist_sizes& sizes) {
     for (size_t table = 0; table < KHIST_TABLES; ++table)
         add_array(table_names.at(table), shape_of(static_cast<khist_table>(table), sizes),
-                  table == KHIST_LANES || table == KHIST_CONTROL ? Use::sole_entry : Use::mapped);
+                  table == KHIST_LANES || table == KHIST_CONTROL || table == KHIST_KNOWN ? Use::sole_entry : Use::mapped);
     add_array("khist_observed", {sizeof(khist_observations), 1}, Use::sole_entry);
     add_array("khist_family", {8, plan.scope.command ? size_t{KHIST_MAX_PIDS} / 64 : 1}, Use::kernel_only);
+    add_array("khist_cgroups", {8, KHIST_KNOWN_CGROUPS}, Use::kernel_only);
     const MeaningShapes shapes(plan);
     add_array("khist_scratch", shapes.scratch, Use::kernel_only);
     add_array("khist_seen", shapes.seen, Use::mapped);
@@ -130,8 +131,8 @@ khist_observations& SharedMaps::observations() const {
     return *static_cast<khist_observations*>(maps_.at("khist_observed").memory.get());
 }
 
-Store::Tables SharedMaps::tables() const {
-    Store::Tables tables{};
+Tables::Memory SharedMaps::tables() const {
+    Tables::Memory tables{};
     for (size_t table = 0; table < KHIST_TABLES; ++table)
         tables.at(table) = maps_.at(table_names.at(table)).memory.get();
     return tables;

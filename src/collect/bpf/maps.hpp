@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "bpf/config.h"
-#include "collect/step/store.hpp"
+#include "collect/step/tables.hpp"
 #include "sys/file.hpp"
 
 namespace khist {
@@ -25,7 +25,7 @@ public:
     [[nodiscard]] int alarms() const { return maps_.at("khist_alarms").descriptor.get(); }
     [[nodiscard]] int meanings() const { return maps_.at("khist_meanings").descriptor.get(); }
     [[nodiscard]] khist_observations& observations() const;
-    [[nodiscard]] Store::Tables tables() const;
+    [[nodiscard]] Tables::Memory tables() const;
     [[nodiscard]] __u32 scratch_mask() const { return mask_of("khist_scratch"); }
     [[nodiscard]] __u32 seen_mask() const { return mask_of("khist_seen"); }
     /// Makes the kernel send the meaning of each hash again.

@@ -136,7 +136,16 @@ Clause equals_clause(const std::string& field, const std::string& text) {
     return text_test(field, "==", text);
 }
 
-Clause glob_clause(const std::string& field, const std::string& pattern) {
+Clause glob_clause(const std::string& field, std::string pattern) {
+    // The kernel's matcher has only one of the two ways to invert a class.
+    for (size_t at = 0; at + 1 < pattern.size(); ++at) {
+        if (pattern[at] == '[' && pattern[at + 1] == '^')
+            pattern[at + 1] = '!';
+        if (pattern[at] == '\\')
+            ++at;
+        else if (pattern[at] == '[')
+            at = std::min(pattern.find(']', at + (pattern[at + 1] == '!' ? 3 : 2)), pattern.size());
+    }
     if (pattern.find_first_of("*?[\\") == std::string::npos)
         return equals_clause(field, pattern);
     if (pattern.find_first_not_of('*') == std::string::npos)

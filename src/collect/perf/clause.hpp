@@ -43,6 +43,6 @@ Clause bits_clause(const StoredInteger& field, IntType as, uint64_t mask);
 
 // These two refuse text that the language cannot quote.
 Clause equals_clause(const std::string& field, const std::string& text);
-Clause glob_clause(const std::string& field, const std::string& pattern);
+Clause glob_clause(const std::string& field, std::string pattern);
 
 } // namespace khist

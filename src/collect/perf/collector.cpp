@@ -4,6 +4,7 @@
 
 #include "collect/live_clock.hpp"
 #include "collect/perf/counters.hpp"
+#include "collect/perf/other_programs.hpp"
 #include "collect/perf/refusal.hpp"
 #include "collect/perf/threads.hpp"
 #include "sys/file.hpp"
@@ -67,6 +68,7 @@ public:
                                    .config = plan.probes.front().event.id};
         counters_ = follows_tasks(plan.scope) ? open_task_counters(what, plan, command, rows_)
                                               : open_cpu_counters(what, plan.scope, rows_);
+        others_.emplace(what, plan.probes.front().event.name);
     }
 
     [[nodiscard]] Method method() const override { return {.backend = "perf"}; }
@@ -74,6 +76,7 @@ public:
     void start() override {
         clock_.start();
         counters_->start();
+        others_->look();
     }
 
     Wake wait(std::optional<Nanoseconds> deadline, std::span<const int> descriptors) override {
@@ -81,9 +84,12 @@ public:
         const std::vector<int> changes = counters_->changes();
         watched.insert(watched.end(), changes.begin(), changes.end());
         for (;;) {
-            const std::optional<int> ready = clock_.sleep(deadline, watched);
-            if (std::find(changes.begin(), changes.end(), ready) == changes.end())
+            constexpr std::chrono::milliseconds between_looks(100);
+            const Nanoseconds next = std::min(deadline.value_or(Nanoseconds::max()), clock_.elapsed() + between_looks);
+            const std::optional<int> ready = clock_.sleep(next, watched);
+            if (ready ? std::find(changes.begin(), changes.end(), ready) == changes.end() : next == deadline)
                 return ready ? Wake::interrupted : Wake::deadline;
+            others_->look();
             counters_->adapt();
         }
     }
@@ -95,7 +101,7 @@ public:
         Tally tally = clock_.lap();
         std::vector<uint64_t> totals(rows_.size());
         counters_->add_counts(totals);
-        if (counters_->had_gap())
+        if (const bool hidden = others_->were_there(); counters_->had_gap() || hidden)
             tally.lost.missed = std::nullopt;
         Histogram histogram{.sum = std::nullopt};
         for (size_t i = 0; i < rows_.size(); ++i) {
@@ -111,6 +117,7 @@ private:
     std::vector<RowFilter> rows_;
     std::vector<uint64_t> reported_;
     std::unique_ptr<Counters> counters_;
+    std::optional<OtherPrograms> others_;
     LiveClock clock_;
 };
 

@@ -14,7 +14,7 @@ public:
     /// Adds each row's count since the start to its element of `totals`.
     virtual void add_counts(std::span<uint64_t> totals) const = 0;
 
-    /// When one of these is readable, call adapt().
+    /// When one of these is readable, and several times a second, call adapt().
     [[nodiscard]] virtual std::vector<int> changes() const = 0;
     virtual void adapt() = 0;
     /// Whether some events may have gone uncounted since the last call. Warns of the cause.

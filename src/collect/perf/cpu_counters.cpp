@@ -12,6 +12,7 @@
 #include <fmt/format.h>
 
 #include "collect/perf/counters.hpp"
+#include "sys/cgroups.hpp"
 #include "sys/error.hpp"
 #include "sys/file.hpp"
 #include "sys/machine.hpp"
@@ -48,12 +49,10 @@ bool keeps_running(const CounterGroup& counter) {
 class CpuCounters final : public Counters {
 public:
     CpuCounters(const perf_event_attr& what, const Scope& scope, std::vector<RowFilter> rows)
-        : what_(what), ranges_(scope.cpus), rows_(std::move(rows)), retired_(rows_.size()) {
-        if (scope.cgroup) {
-            cgroup_ = Descriptor(open(scope.cgroup->c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-            if (!cgroup_)
-                fail_system(errno, "cannot open the cgroup " + *scope.cgroup);
-        }
+        : what_(what), ranges_(scope.cpus), rows_(std::move(rows)), retired_(rows_.size()),
+          cgroup_folder_(scope.cgroup.value_or("")) {
+        if (scope.cgroup && !open_cgroup())
+            fail_system(errno, "cannot open the cgroup " + *scope.cgroup);
         for (const uint32_t cpu : uncovered())
             cover(cpu);
     }
@@ -85,7 +84,7 @@ public:
         bool cpu_came = false;
         while (recv(announcements_.get(), head.data(), head.size(), 0) > 0)
             cpu_came = cpu_came || std::string_view(head.data(), head.size()) == wanted;
-        if (cpu_came || errno == ENOBUFS)
+        if (cpu_came || errno == ENOBUFS || has_new_cgroup())
             review();
     }
 
@@ -100,6 +99,21 @@ private:
         /// Counts nothing, but unlike `rows` it runs whatever the cgroup, until the CPU goes.
         CounterGroup sentinel;
     };
+
+    bool open_cgroup() {
+        cgroup_id_ = cgroup_id(cgroup_folder_);
+        Descriptor folder(open(cgroup_folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+        if (!folder)
+            return false;
+        cgroup_ = std::move(folder);
+        return true;
+    }
+
+    /// A service that restarts gets a new one, and counters keep to the old.
+    [[nodiscard]] bool has_new_cgroup() const {
+        const uint64_t id = cgroup_ ? cgroup_id(cgroup_folder_) : 0;
+        return id != 0 && id != cgroup_id_;
+    }
 
     /// The CPUs of the scope that are online and have no counters.
     [[nodiscard]] std::vector<uint32_t> uncovered() const {
@@ -129,17 +143,22 @@ private:
 
     void review() {
         std::vector<std::string> changes;
+        const bool starts_again = has_new_cgroup() && open_cgroup();
+        if (starts_again)
+            changes.push_back(cgroup_folder_ + " was made again");
         for (auto entry = cpus_.begin(); entry != cpus_.end();) {
-            if (keeps_running(entry->second.sentinel)) {
+            if (!starts_again && keeps_running(entry->second.sentinel)) {
                 ++entry;
                 continue;
             }
-            changes.push_back(fmt::format("CPU {} went offline", entry->first));
+            if (!starts_again)
+                changes.push_back(fmt::format("CPU {} went offline", entry->first));
             entry->second.rows.add_counts(retired_);
             entry = cpus_.erase(entry);
         }
         for (const uint32_t cpu : uncovered()) {
-            changes.push_back(fmt::format("CPU {} came online", cpu));
+            if (!starts_again)
+                changes.push_back(fmt::format("CPU {} came online", cpu));
             try {
                 cover(cpu);
             } catch (const Error& error) {
@@ -158,7 +177,9 @@ private:
     std::vector<CpuRange> ranges_;
     std::vector<RowFilter> rows_;
     std::vector<uint64_t> retired_; ///< The last counts of stopped counters.
+    std::string cgroup_folder_;
     Descriptor cgroup_;
+    uint64_t cgroup_id_ = 0;
     Descriptor announcements_ = listen_for_devices();
     std::map<uint32_t, OnCpu> cpus_;
     bool running_ = false;

@@ -50,7 +50,7 @@ Counter::Counter(const Plan& plan, Recording& recording, const std::string& path
     for (const Event* event : tasks_.prepare(needs))
         input_of(*event);
 
-    Store::Tables memory{};
+    Tables::Memory memory{};
     for (size_t index = 0; index < KHIST_TABLES; ++index) {
         khist_env::Table& table = env_->tables[index];
         table.shape = shape_of(static_cast<khist_table>(index), sizes_);
@@ -151,16 +151,16 @@ void Counter::count() {
     }
     tasks_.leave();
     if (std::exchange(env_->is_crowded, false))
-        drain();
+        drain(Store::Occasion::crowded);
 }
 
-void Counter::drain() {
-    store_->drain();
+void Counter::drain(Store::Occasion occasion) {
+    store_->drain(occasion);
     env_->meanings.age();
 }
 
 void Counter::take(Tally& tally, Nanoseconds now) {
-    drain();
+    drain(Store::Occasion::report);
     store_->take(tally, now);
     tally.lost.unmatched += std::exchange(forgotten_, 0);
 }

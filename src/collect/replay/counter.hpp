@@ -40,7 +40,7 @@ private:
                    Operands& operands);
     void notice_loss();
     void forget_starts();
-    void drain();
+    void drain(Store::Occasion occasion);
 
     const Plan& plan_;
     bool spans_cpus_; ///< A duration may end on another CPU than it began on.

@@ -50,6 +50,22 @@ public:
         return write_glob(condition, if_true, if_false);
     }
 
+    /// Tests that make a start's carried words, and go on at `next`.
+    __u16 write(const std::vector<Carried>& carried, __u16 next) {
+        for (size_t index = carried.size(); index-- > 0;) {
+            const khist_test carry{.low = out_.sizes.key_words + out_.timed + index,
+                                   .kind = KHIST_TEST_CARRY,
+                                   .if_true = next};
+            if (const auto& operand = carried[index].operand) {
+                next = add(*operand, carry);
+            } else {
+                const __u16 if_false = add(constant_operand(0), carry);
+                next = write(carried[index].condition, add(constant_operand(1), carry), if_false);
+            }
+        }
+        return next;
+    }
+
 private:
     __u16 add(const Operand& operand, khist_test test) {
         if (next_ == 0)
@@ -100,17 +116,20 @@ private:
     __u64 globs_ = 0;
 };
 
-__u16 encode_tests(const Probe& probe, OpWriter& ops) {
+void encode_tests(const Probe& probe, OpWriter& ops) {
     TestWriter writer(ops);
+    ops.probe().first_pair_test = writer.write(
+        probe.pair_filter, writer.write(probe.duration_filter, KHIST_ACCEPTED, KHIST_REJECTED),
+        KHIST_FILTERED);
     __u16 first = KHIST_ACCEPTED;
     // What is out of scope may still count, if its start or its owner was in it.
     const bool filter_first = probe.role == Probe::Role::end || probe.has_owner;
     if (filter_first)
         first = writer.write(probe.scope, first, KHIST_OUT_OF_SCOPE);
-    first = writer.write(probe.filter, first, KHIST_FILTERED);
+    first = writer.write(probe.filter, writer.write(probe.carried, first), KHIST_FILTERED);
     if (!filter_first)
         first = writer.write(probe.scope, first, KHIST_OUT_OF_SCOPE);
-    return writer.write(probe.gate, first, KHIST_UNRELATED);
+    ops.probe().first_test = writer.write(probe.gate, first, KHIST_UNRELATED);
 }
 
 khist_part encode_part(const KeyPart& part, OpWriter& ops) {
@@ -155,17 +174,19 @@ void encode_probe(const Plan& plan, const Probe& probe, const khist_sizes& sizes
                   OpWriter& ops) {
     khist_probe& out = ops.probe();
     static_assert(static_cast<int>(Probe::Role::own) == KHIST_OWN);
-    static_assert(static_cast<int>(Probe::Repeat::nest) == KHIST_NEST);
+    static_assert(static_cast<int>(Probe::Repeat::keep_neither) == KHIST_KEEP_NEITHER);
     out.role = static_cast<__u8>(probe.role);
     out.repeat = static_cast<__u8>(probe.repeat);
     out.repeat_is_loss = static_cast<__u8>(probe.repeat_is_loss);
     out.sole_end = static_cast<__u8>(probe.sole_end);
     out.end_sees_scope = static_cast<__u8>(probe.end_sees_scope);
-    out.timed = static_cast<__u8>(plan.subject.durations);
+    out.timed = static_cast<__u8>(plan.is_timed());
+    out.else_cancels = static_cast<__u8>(probe.else_cancels);
+    out.expects_lone_ends = static_cast<__u8>(probe.expects_lone_ends);
     out.is_signed = static_cast<__u8>(plan.is_signed);
     out.has_owner = static_cast<__u8>(probe.has_owner);
     out.sizes = sizes;
-    out.first_test = encode_tests(probe, ops);
+    encode_tests(probe, ops);
     if (plan.break_at) {
         out.breaks = 1;
         out.break_at = khist_ordered(static_cast<__u64>(*plan.break_at), plan.is_signed);
@@ -180,7 +201,7 @@ void encode_probe(const Plan& plan, const Probe& probe, const khist_sizes& sizes
         out.keys[out.key_parts++] = encode_part(part, ops);
     for (const Operand& operand : probe.match)
         out.match[out.match_parts++] = encode_match(operand, ops);
-    if (sizes.rows != 0)
+    if (sizes.rows != 0 || sizes.key_words != 0)
         encode_rows(plan, out);
 }
 

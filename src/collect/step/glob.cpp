@@ -13,7 +13,7 @@ using ByteSet = std::bitset<256>;
 
 /// Takes "[...]" off the front of `rest`, unless it has no closing bracket.
 bool take_class(std::string_view& rest, ByteSet& bytes) {
-    const bool inverted = rest.starts_with("[!");
+    const bool inverted = rest.starts_with("[!") || rest.starts_with("[^");
     const size_t first = inverted ? 2 : 1;
     const size_t close = rest.find(']', first + 1); // A ']' that comes first is a member.
     if (close == std::string_view::npos)

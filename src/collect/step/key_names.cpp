@@ -7,8 +7,9 @@
 
 #include <fmt/format.h>
 
-#include "bpf/plan.h"
+#include "bpf/arithmetic.h"
 #include "event/block.hpp"
+#include "event/disks.hpp"
 #include "plan/operand.hpp"
 #include "sys/text.hpp"
 
@@ -81,6 +82,10 @@ std::string number_name(const Operand& operand, uint64_t word, const Namer& name
     if (field.display != Field::Display::plain)
         if (const auto name = namer.number(field.display, word))
             return printable(*name);
+    // The kernel has the top of the address space, but for the last page, where error numbers are.
+    if (namer.address_secret && (word & width) >> 56 == 0xff && word < -4096ULL &&
+        (!operand.type.is_signed || field.display != Field::Display::plain))
+        return fmt::format("[address {:012x}]", khist_absorb(*namer.address_secret, word) >> 16);
     switch (field.display) {
     case Field::Display::flags:
         return printable(flags_name(field, word & width));
@@ -112,7 +117,7 @@ std::optional<std::string> part_name(const KeyPart& part, const unsigned long lo
     if (part.kind == KHIST_PART_NUMBER)
         return number_name(part.operand, *words, namer);
     const auto meaning = is_hash ? namer.meanings->find(words[part.words - 1]) : std::nullopt;
-    if (is_hash && (!meaning || is_stack(part.operand)))
+    if (is_hash && (!meaning || part.kind >= KHIST_PART_HASH))
         return meaning ? std::optional(printable(*meaning)) : std::nullopt;
     const std::string_view bytes =
         meaning ? std::string_view(*meaning)

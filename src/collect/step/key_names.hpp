@@ -10,10 +10,12 @@ namespace khist {
 
 /// What only a collector knows.
 struct Namer {
-    /// Names disks, kernel symbols, functions, users and cgroups. Where it returns nothing, the
+    /// Names disks, kernel symbols, functions and users. Where it returns nothing, the
     /// number is shown.
     std::function<std::optional<std::string>(Field::Display, uint64_t)> number;
     const Meanings* meanings = nullptr;
+    /// With this, a number that may be an address of the kernel's is shown as a hash.
+    std::optional<uint64_t> address_secret;
 };
 
 /// `words` holds Plan::key_words() words. A key with a hash whose meaning found no room on its way

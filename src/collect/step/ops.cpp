@@ -83,6 +83,8 @@ void emit(const Operand& operand, size_t slot, Ops& ops) {
     const IntType type = operand.type;
     if (is_constant(operand))
         ops.push_back({.code = KHIST_OP_CONSTANT, .number = operand.number});
+    else if (operand.origin == Operand::Origin::carried)
+        ops.push_back({.code = KHIST_OP_CARRIED, .at = static_cast<__u32>(operand.number)});
     else if (operand.origin == Operand::Origin::hook)
         ops.push_back({.code = operand.inputs.empty() ? __u8{KHIST_OP_SOURCE} : __u8{KHIST_OP_DERIVE},
                        .kind = operand.hook.kind,
@@ -115,6 +117,13 @@ Operand derived_operand(unsigned kind, Operand input, IntType type) {
 }
 
 Operand OpWriter::expand(const Operand& operand) {
+    if (const bool is_carried = operand.origin == Operand::Origin::carried;
+        is_carried || operand.origin == Operand::Origin::duration) {
+        Operand word = operand;
+        word.origin = Operand::Origin::carried;
+        word.number = out_.sizes.key_words + (is_carried ? out_.timed + operand.number : 0);
+        return word;
+    }
     if (!is_constant(operand) && operand.origin != Operand::Origin::computed &&
         operand.origin != Operand::Origin::hook)
         return converted(expand(locate_(operand).value), operand.type);

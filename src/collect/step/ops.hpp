@@ -38,7 +38,7 @@ public:
     khist_probe& probe() { return out_; }
 
 private:
-    /// The operand, made of nothing but constants, computations and hooks.
+    /// The operand, made of nothing but constants, computations, hooks and carried words.
     Operand expand(const Operand& operand);
 
     Locate locate_;

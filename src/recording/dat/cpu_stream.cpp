@@ -55,6 +55,8 @@ bool CpuStream::next_page() {
     end_ = next_page_ = std::min<size_t>(at_ + extent_.page_size, block_.size());
     time_ = load(take(8), 8);
     const uint64_t commit = load(take(long_size_), long_size_);
+    if (time_ == 0 && commit == 0)
+        damaged(); // The kernel gives no such page. A copy that was cut short leaves them.
     const size_t first = at_;
     take(commit & delta_mask);
     const size_t last = at_;

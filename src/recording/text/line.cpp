@@ -215,16 +215,21 @@ std::string_view after_extra_column(std::string_view text) {
 bool parse_trace_line(std::string_view text, TraceLine& line) {
     // No task's name is so long that the time could come later than this.
     const std::string_view start = text.substr(0, 512);
+    // A task's name can look like the start of a line. What follows it then says otherwise.
+    const size_t past_name = start.find_first_not_of(' ') + comm_column;
+    bool found = false;
     for (size_t colon = start.find(':'); colon != nowhere; colon = start.find(':', colon + 1)) {
         if (colon == 0 || !is_digit(text[colon - 1]) || !text.substr(colon).starts_with(": "))
             continue;
-        line = {};
-        if (Columns(text.substr(0, colon)).read(line)) {
-            read_event(after_extra_column(text.substr(colon + 2)), line);
-            return true;
-        }
+        TraceLine tried;
+        if (!Columns(text.substr(0, colon)).read(tried) || (found && trim(tried.comm).size() >= comm_column))
+            continue;
+        read_event(after_extra_column(text.substr(colon + 2)), line = tried);
+        found = true;
+        if (colon + 1 >= past_name)
+            break;
     }
-    return false;
+    return found;
 }
 
 std::string event_of_spelling(std::string_view spelling) {

@@ -4,94 +4,16 @@
 
 #include <cstring>
 #include <map>
-#include <memory>
 #include <random>
 #include <utility>
 
 #include <fmt/format.h>
 
-#include "collect/step/encode.hpp"
-#include "collect/step/in_process.hpp"
-#include "collect/step/store.hpp"
-#include "tests/unit/plan/sample_catalog.hpp"
-
-/// One record of sample:event, and the tables.
-struct khist_env {
-    std::array<__u64, 8> record{};
-    khist_sizes sizes{};
-    std::array<std::vector<__u64>, KHIST_TABLES> tables;
-    bool crowded = false;
-    khist_scratch scratch{};
-    khist::Meanings meanings;
-};
-
-/// Of kind 0, the word at a field's offset; of kind 1, its address.
-KHIST_INLINE __u64 khist_source(khist_env* env, const khist_op* op) {
-    const __u64& word = env->record.at(op->at / 8);
-    return op->kind == 0 ? word : reinterpret_cast<__u64>(&word);
-}
-KHIST_INLINE khist_scratch* khist_claim_scratch(khist_env* env) {
-    return &env->scratch;
-}
-KHIST_INLINE void khist_publish(khist_env* env, khist_scratch* scratch, __u64 size) {
-    env->meanings.add(scratch->notice.value, {reinterpret_cast<const char*>(scratch->words), size});
-}
-KHIST_INLINE __u64 khist_blame(khist_env* /*env*/, khist_task /*task*/) {
-    return 0;
-}
-KHIST_INLINE __u64 khist_now(khist_env* /*env*/) {
-    return 0;
-}
-KHIST_INLINE __u32 khist_lane_number(khist_env* env) {
-    return static_cast<__u32>(env->record[1]);
-}
-KHIST_INLINE void* khist_entry(khist_env* env, khist_table table, __u32 index) {
-    return &env->tables.at(table).at(index * khist::shape_of(table, env->sizes).entry_size / 8);
-}
-KHIST_OUTLINE void khist_notify(khist_env* env, khist_notice_kind /*kind*/, __u64 /*value*/) {
-    env->crowded = true;
-}
+#include "tests/unit/collect_step/machine.hpp"
 
 using namespace khist;
 
 namespace {
-
-class Machine {
-public:
-    /// `cells` replaces the size of a bank.
-    explicit Machine(Request request, __u32 cells = 0) {
-        SampleCatalog catalog;
-        request.source = "sample:event";
-        plan = make_plan(request, catalog);
-        env.sizes = size_tables(plan, {.cpus = 2});
-        env.sizes.cells = cells;
-        env.sizes.hint_mask = 15;
-        const auto locate = [](const Operand& operand) {
-            return Located{hook_operand(operand.is_integer() ? 0 : 1, operand.field.offset),
-                           KHIST_IN_KERNEL, operand.field.size};
-        };
-        OpWriter ops(locate, *probe);
-        encode_probe(plan, plan.probes[0], env.sizes, ops);
-    }
-
-    Store open_store() {
-        Store::Tables tables{};
-        for (size_t table = 0; table < KHIST_TABLES; ++table) {
-            const TableShape shape = shape_of(static_cast<khist_table>(table), env.sizes);
-            env.tables.at(table).resize(shape.entry_size * shape.entries / 8);
-            tables.at(table) = env.tables.at(table).data();
-        }
-        Store store(plan, env.sizes, tables, {[](Field::Display, uint64_t) { return std::nullopt; }, &env.meanings});
-        store.open();
-        return store;
-    }
-
-    bool accepts() { return khist_judge(&env, probe.get()) == KHIST_ACCEPTED; }
-
-    Plan plan;
-    khist_env env;
-    std::unique_ptr<khist_probe> probe = std::make_unique<khist_probe>();
-};
 
 /// Often near a power of two, of any size and either sign.
 __u64 awkward(std::mt19937_64& random) {
@@ -165,7 +87,7 @@ TEST_CASE("globs and strings agree with fnmatch, whatever follows the terminator
     size_t matches = 0;
     for (int round = 0; round < 600; ++round) {
         const std::string glob = random_text(
-            random, {"a", "b", "aaaa", "*", "*", "?", "[ab]", "[!a]", "[*-b]", "\\*"}, 5);
+            random, {"a", "b", "aaaa", "*", "*", "?", "[ab]", "[!a]", "[^b]", "[*-b]", "\\*"}, 5);
         Machine by_glob({.value = "u64", .filter = "text ~ '" + glob + "'"});
         Machine by_text({.value = "u64", .filter = "text == '" + glob + "'"});
         for (int sample = 0; sample < 20; ++sample) {
@@ -183,7 +105,7 @@ TEST_CASE("globs and strings agree with fnmatch, whatever follows the terminator
     CHECK(matches > 500);
 }
 
-TEST_CASE("every value lands in its row, with exact figures, keyed or not") {
+TEST_CASE("every value lands in its row, with exact figures, keyed or not, starved or not") {
     std::mt19937_64 random(3);
     for (int round = 0; round < 40; ++round) {
         const bool is_signed = round % 2 == 0;
@@ -199,12 +121,16 @@ TEST_CASE("every value lands in its row, with exact figures, keyed or not") {
         std::string buckets;
         for (const auto& edge : edges)
             buckets += edge.second + ' ';
-        // A bank this small makes keys overflow, unless it is drained when it asks to be.
+        // A bank this small runs out of cells, unless it is drained when it asks to be.
+        const bool starved = round % 8 >= 4;
         Machine machine(
             {.value = is_signed ? "s64" : "u64",
              .scale = {.buckets = buckets},
              .by = round % 4 < 2 ? std::vector<std::string>{} : std::vector<std::string>{"s8"}},
-            64);
+            [](khist_sizes& sizes) {
+                sizes.cells = 64;
+                sizes.hint_mask = 15;
+            });
         Store store = machine.open_store();
         std::map<Key, Histogram> expected;
         for (int event = 0; event < 500; ++event) {
@@ -213,29 +139,52 @@ TEST_CASE("every value lands in its row, with exact figures, keyed or not") {
             const __u64 word =
                 event % 2 == 0 ? awkward(random) : static_cast<__u64>(near_edge) - random() % 2;
             machine.env.record = {random() % 3, random(), word, word};
-            khist_step(&machine.env, machine.probe.get());
-            if (std::exchange(machine.env.crowded, false))
-                store.drain();
+            machine.step();
+            if (std::exchange(machine.env.crowded, false) && !starved)
+                store.drain(Store::Occasion::crowded);
             const Value value = as_value(word, is_signed);
             Histogram one{.count = 1, .sum = value, .min = value, .max = value};
             one.rows.add(static_cast<uint32_t>(machine.plan.subject.scale.row_of(value)), 1);
-            one.fine.add(fine_index(value), 1);
+            one.fine.add(fine_entry(value, value, 1));
             expected[Key(machine.plan.keys.size(), std::to_string(machine.env.record[0]))].merge(
                 one);
         }
-        Tally tally;
-        store.drain(true);
-        khist_step(&machine.env, machine.probe.get()); // Counting has stopped.
-        store.drain(true);
-        store.take(tally, {});
+        store.drain(Store::Occasion::last);
+        machine.step(); // Counting has stopped.
+        const Tally tally = last_tally(store);
         REQUIRE(tally.series.size() == expected.size());
         for (const Series& series : tally.series) {
             Histogram& truth = expected[series.key];
-            if (!series.histogram.sum && machine.plan.keys.empty()) // It may have wrapped unseen.
+            Histogram found = series.histogram;
+            if (!found.sum && (starved || machine.plan.keys.empty())) // It may have wrapped unseen.
                 truth.sum.reset();
-            CHECK((series.histogram == truth));
+            // A reserve knows each value's fine bucket, and no more.
+            for (Histogram* histogram : {&truth, &found})
+                for (const Counts::Entry& entry : starved ? std::exchange(histogram->fine, {}) : Counts{})
+                    histogram->fine.add(entry.index, entry.count);
+            CHECK((found == truth));
         }
     }
+}
+
+TEST_CASE("a key that has room keeps it while a flood of new keys finds khist starved") {
+    Machine machine({.value = "u64", .by = {"s64"}, .max_keys = 50, .keeps_keys = true},
+                    [](khist_sizes& sizes) { sizes.cells = 64; });
+    Store store = machine.open_store();
+    const auto count_keys = [&](__u64 first, __u64 last) {
+        for (__u64 key = first; key < last; ++key) {
+            machine.env.record = {0, 0, key, 7};
+            machine.step();
+        }
+    };
+    count_keys(0, 50);
+    store.drain(Store::Occasion::crowded);
+    count_keys(1000, 6000);
+    count_keys(0, 50);
+    const Tally tally = last_tally(store);
+    CHECK(tally.series.size() == 51);
+    for (const Series& series : tally.series)
+        CHECK(series.histogram.count == (is_overflow(series.key) ? 5000 : 2));
 }
 
 TEST_CASE("the tables fit in 64 MiB on any number of CPUs") {
@@ -253,6 +202,6 @@ TEST_CASE("the tables fit in 64 MiB on any number of CPUs") {
             const TableShape shape = shape_of(static_cast<khist_table>(table), sizes);
             bytes += shape.entry_size * shape.entries;
         }
-        CHECK(bytes <= 56U << 20); // The rest is for stacks and the command's descendants.
+        CHECK(bytes <= 63U << 20); // The rest is for the command's descendants.
     }
 }

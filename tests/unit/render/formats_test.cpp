@@ -56,9 +56,9 @@ TEST_CASE("keys past --top are summed as [other]") {
         count_value(report, 60 / times / times, times);
     }
     CHECK(rendered({report}, {.format = Format::table, .top = 1}) ==
-          "COMM     COUNT  SHARE  TOTAL  MIN  MEAN  P50  P99  MAX\n"
-          "k6           6  60.0%      6    1     1    1    1    1\n"
-          "[other]      4  40.0%     78    6  19.5    6   60   60\n");
+          "COMM     COUNT  COUNT%  TOTAL  MIN  MEAN  P50  P99  MAX\n"
+          "k6           6   60.0%      6    1     1    1    1    1\n"
+          "[other]      4   40.0%     78    6  19.5    6   60   60\n");
     CHECK(rendered({report}, {.format = Format::folded, .top = 2, .sort = Sort::sum}) ==
           "k1 60\nk3 18\n[other] 6\n");
 }

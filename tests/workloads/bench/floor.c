@@ -1,5 +1,6 @@
-// bench_floor classic TRACEPOINT_ID | raw TRACEPOINT | fentry FUNCTION | kprobe_multi FUNCTION
+// bench_floor classic|hiding TRACEPOINT_ID | raw TRACEPOINT | fentry FUNCTION | kprobe_multi FUNCTION
 // Keeps an empty BPF program on a hook until SIGINT: the least that any tool there can cost.
+// `hiding` is a classic program that returns 0, which hides the event from perf counters.
 
 #include <err.h>
 #include <linux/perf_event.h>
@@ -47,12 +48,12 @@ static int attach(const char* hook, const char* target) {
     const int counter = (int)syscall(SYS_perf_event_open, &event, -1, 0, -1, 0);
     if (counter < 0)
         return -1;
-    return ioctl(counter, PERF_EVENT_IOC_SET_BPF, load(BPF_PROG_TYPE_TRACEPOINT, 1, options));
+    return ioctl(counter, PERF_EVENT_IOC_SET_BPF, load(BPF_PROG_TYPE_TRACEPOINT, strcmp(hook, "hiding") != 0, options));
 }
 
 int main(int argc, char** argv) {
     if (argc != 3)
-        errx(2, "usage: bench_floor classic|raw|fentry|kprobe_multi TARGET");
+        errx(2, "usage: bench_floor classic|hiding|raw|fentry|kprobe_multi TARGET");
     sigset_t interrupt;
     sigemptyset(&interrupt);
     sigaddset(&interrupt, SIGINT);

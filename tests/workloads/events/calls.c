@@ -92,6 +92,15 @@ void step_hang(void) {
         syscall(SYS_lseek, MARKED_FD, (1ULL << 40) + i, SEEK_SET);
 }
 
+// spread COUNT KEYS: lseeks on the descriptors from 1000 to 1000 + KEYS - 1 in turn. The nth goes to
+// offset n * n.
+void step_spread(void) {
+    const uint64_t count = next_number();
+    const uint64_t keys = next_number();
+    for (uint64_t call = 0; call < count; ++call)
+        syscall(SYS_lseek, 1000 + call % keys, call * call, SEEK_SET);
+}
+
 // call COUNT NUMBER: any syscall, with 777 as its first argument and zeros as the others.
 void step_call(void) {
     uint64_t count = next_number();

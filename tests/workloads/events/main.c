@@ -119,7 +119,7 @@ static const struct {
     {"seek", step_seek},
     {"open", step_open},
     {"sleep", step_sleep},
-    {"hang", step_hang},
+    {"hang", step_hang}, {"spread", step_spread},
     {"udp", step_udp},
     {"tcp", step_tcp},
     {"disk", step_disk},

@@ -23,6 +23,7 @@ void step_open(void);
 void step_sleep(void);
 void step_named_reads(void);
 void step_hang(void);
+void step_spread(void);
 void step_deny(void);
 void step_call(void);
 

@@ -31,10 +31,11 @@ struct Comparison {
 /// Those that khist would read from the arguments, on this kernel.
 std::vector<std::string> raw_fields(const Event& event, RunningKernel& kernel) {
     const Probe probe{.event = event};
+    const Scope scope;
     const Placement placement = place_on_tracepoint(event.name, Hook::raw, kernel);
     std::vector<std::string> names;
     for (const Field& field : event.fields)
-        if (Locator(probe, placement, kernel).from_arguments(field))
+        if (Locator(probe, placement, scope, kernel).from_arguments(field))
             names.push_back(field.name + (field.kind == Field::Kind::integer ? ":u64" : ""));
     return names;
 }
