@@ -34,6 +34,7 @@ enum khist_derivation {
     KHIST_TO_PID,        // From a struct pid, in khist's namespace; KHIST_NO_PID outside it.
     KHIST_TO_IN_CGROUP,  // From a struct cgroup.
     KHIST_TO_CGROUP_KEY, // Likewise.
+    KHIST_TO_FILE_KEY,   // From the address of a struct file.
     KHIST_TO_IN_COMMAND, // From a tgid.
     KHIST_TO_RWBS,       // From a request's flags.
 };
@@ -80,6 +81,20 @@ struct khist_cgroups {
     __u64 scope_top_id, key_top_id;
 };
 
+// The offsets that lead from a struct file to its path, or to its socket's peer.
+struct khist_files {
+    __u32 file_path, file_inode, file_socket, inode_mode;
+    __u32 task_fs, fs_root;
+    __u32 dentry_parent, dentry_name, dentry_name_hash, dentry_sb, sb_type;
+    __u32 mount_root, mount_parent, mount_point, mount_vfsmount;
+    __u32 socket_sk, sk_family, sk_protocol, sk_port, sk_address, sk_address6, unused;
+};
+
+struct khist_peer {
+    __u64 family, protocol, port;
+    __u64 address[2];
+};
+
 struct khist_kernel {
     __u32 checks;
     __u32 only_syscall;
@@ -101,6 +116,7 @@ struct khist_kernel {
     struct khist_fetch subject_pid, running_pid, subject_tid;
 
     struct khist_cgroups cgroups;
+    struct khist_files files;
     __u32 command_pid;
     __u32 exec_id_offset;
     struct khist_fetch child;  // The tid of the task that a fork made.
@@ -112,7 +128,7 @@ struct khist_kernel {
     __u8 preflush_bit, flag_bits[KHIST_BLOCK_FLAGS], flag_letters[KHIST_BLOCK_FLAGS], unused[5];
     __u64 syscalls[KHIST_MAX_SYSCALLS / 64];
 };
-KHIST_ASSERT_SIZE(struct khist_kernel, 488);
+KHIST_ASSERT_SIZE(struct khist_kernel, 576);
 
 struct khist_config {
     struct khist_kernel kernel;

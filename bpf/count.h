@@ -79,11 +79,12 @@ KHIST_INLINE void khist_count(struct khist_env* env, KHIST_FIXED struct khist_pr
         nested = (struct khist_nested*)khist_after_key(cell, probe->sizes.key_words);
     } else {
         struct khist_tally* tallies = (struct khist_tally*)(lane + 1);
-        tally = &tallies[bank * KHIST_FINE_SLOTS + fine];
+        tally = &tallies[khist_below_limit(bank * KHIST_FINE_SLOTS + fine, 2UL * KHIST_FINE_SLOTS)];
         nested = &lane->nested[bank];
+        row = row * 2 + bank;
         KHIST_OPAQUE(row);
-        if (probe->sizes.rows && row < probe->sizes.rows)
-            khist_add((__u64*)(tallies + 2UL * KHIST_FINE_SLOTS) + row * 2 + bank, 1ULL);
+        if (probe->sizes.rows && row < probe->sizes.rows * 2UL)
+            khist_add((__u64*)(tallies + 2UL * KHIST_FINE_SLOTS) + row, 1ULL);
     }
     khist_add(&tally->sum, sample.value);
     if (probe->sizes.nested_words) {

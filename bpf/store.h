@@ -132,6 +132,15 @@ enum khist_notice_kind {
     KHIST_NOTICE_KERNEL_STACK, // The first word is the caller of a probed user function, or 0.
     KHIST_NOTICE_USER_STACK,
     KHIST_NOTICE_CGROUP, // The names of its path, from the last to the first, each in 256 bytes.
+    // The same for a file, each with its terminator. `task` is a khist_path_end.
+    KHIST_NOTICE_FILE,
+    KHIST_NOTICE_SOCKET, // A struct khist_peer.
+};
+
+enum khist_path_end {
+    KHIST_AT_ROOT,
+    KHIST_IN_NO_FOLDER, // As a pipe is. The last name is that of its file system.
+    KHIST_CUT_SHORT,
 };
 
 // What the step sends to user space.
@@ -146,7 +155,8 @@ KHIST_ASSERT_SIZE(struct khist_notice, 32);
 
 struct khist_scratch {
     __u64 busy;
+    __u64 place[2]; // How far a walk along a path has come.
     struct khist_notice notice;
     __u64 words[KHIST_MAX_TEXT_BYTES / 8 + 1];
 };
-KHIST_ASSERT_SIZE(struct khist_scratch, 48 + KHIST_MAX_TEXT_BYTES);
+KHIST_ASSERT_SIZE(struct khist_scratch, 64 + KHIST_MAX_TEXT_BYTES);

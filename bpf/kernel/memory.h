@@ -48,6 +48,13 @@ KHIST_INLINE __u64 khist_context_half_word(struct khist_env* env, __u32 index) {
 // A member of a struct that the verifier knows, at an offset that it also knows.
 #define KHIST_MEMBER(type, base, offset) (*(const type*)((__u64)(base) + (offset)))
 
+// The kernel's types do not say which of its functions' strings lie in a process. The address does.
+KHIST_INLINE long khist_copy_string(void* to, __u64 size, __u64 access, __u64 address) {
+    return access == KHIST_IN_KERNEL_STRING && (__s64)address < 0
+               ? bpf_probe_read_kernel_str(to, (__u32)size + 1, (const void*)address)
+               : bpf_probe_read_user_str(to, (__u32)size + 1, (const void*)address);
+}
+
 KHIST_INLINE __u64 khist_load(__u64 access, __u64 address, __u64 size, bool* failed) {
     if (access == KHIST_IN_MEMBER)
         return KHIST_MEMBER(__u64, address, 0);
@@ -62,10 +69,8 @@ KHIST_INLINE __u64 khist_load(__u64 access, __u64 address, __u64 size, bool* fai
         result = bpf_probe_read_kernel(words, (__u32)size, from);
     else if (access == KHIST_IN_USER)
         result = bpf_probe_read_user(words, (__u32)size, from);
-    else if (access == KHIST_IN_KERNEL_STRING)
-        result = bpf_probe_read_kernel_str(words, (__u32)size + 1, from);
     else
-        result = bpf_probe_read_user_str(words, (__u32)size + 1, from);
+        result = khist_copy_string(words, size, access, address);
     *failed = result < 0;
     return words[0];
 }
@@ -75,10 +80,8 @@ KHIST_INLINE __s64 khist_load_all(__u64* to, __u64 access, __u64 address, __u64 
     if (size > KHIST_MAX_TEXT_BYTES)
         size = KHIST_MAX_TEXT_BYTES;
     const void* from = (const void*)address;
-    if (access == KHIST_IN_KERNEL_STRING)
-        return bpf_probe_read_kernel_str(to, (__u32)size + 1, from) - 1;
-    if (access == KHIST_IN_USER_STRING)
-        return bpf_probe_read_user_str(to, (__u32)size + 1, from) - 1;
+    if (access >= KHIST_IN_KERNEL_STRING)
+        return khist_copy_string(to, size, access, address) - 1;
     const long result = access == KHIST_IN_USER ? bpf_probe_read_user(to, (__u32)size, from)
                                                 : bpf_probe_read_kernel(to, (__u32)size, from);
     return result < 0 ? result : (__s64)size;

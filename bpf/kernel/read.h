@@ -3,6 +3,7 @@
 
 #include "../evaluate.h"
 #include "cgroup.h"
+#include "file.h"
 
 // The letters of blk_fill_rwbs(), from the last to the first.
 KHIST_INLINE __u64 khist_rwbs(__u64 flags) {
@@ -67,6 +68,8 @@ KHIST_INLINE __u64 khist_derive(struct khist_env* env, KHIST_FIXED struct khist_
         return khist_in_cgroup(value);
     case KHIST_TO_CGROUP_KEY:
         return khist_cgroup_key(value);
+    case KHIST_TO_FILE_KEY:
+        return khist_file_key(value);
     case KHIST_TO_IN_COMMAND:
         return khist_in_command(value);
     default:

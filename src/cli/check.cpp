@@ -11,8 +11,9 @@
 #include <fmt/format.h>
 
 #include "cli/commands.hpp"
-#include "collect/live.hpp"
-#include "event/live_catalog.hpp"
+#include "collect/choose/live.hpp"
+#include "catalog/live_catalog.hpp"
+#include "event/tracefs.hpp"
 #include "flight/recorder.hpp"
 #include "sys/error.hpp"
 #include "sys/text.hpp"
@@ -103,7 +104,7 @@ std::string try_flight_recorder() {
     request.break_at = "1000";
     counting(request)();
     // Nothing is saved, so the file never comes to be.
-    start_flight_recorder(make_plan(request, *open_live_catalog()).subject,
+    start_flight_recorder(make_plan(request, *open_live_catalog()),
                           fmt::format("/tmp/khist-check-{}.dat", getpid()), {});
     return {};
 }

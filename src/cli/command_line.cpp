@@ -9,6 +9,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/options.hpp"
+#include "plan/hints.hpp"
 #include "plan/presets.hpp"
 #include "sys/error.hpp"
 #include "sys/file.hpp"
@@ -26,31 +27,29 @@ struct Subcommand {
 };
 
 constexpr std::array<Subcommand, 7> subcommands{{
-    {"", for_values, "SOURCE VALUE [SECONDS] [-- COMMAND...]", "histogram of a value",
+    {"", for_values, "SOURCE [VALUE] [SECONDS] [-- COMMAND...]", "histogram of a value",
      run_histogram},
     {"latency", for_latency, "WHAT|START END [SECONDS] [-- COMMAND...]", "histogram of a duration",
      run_histogram},
-    {"list", for_list, "[PATTERN]", "events, and the fields of one", run_list},
+    {"list", for_list, "[PATTERN ['NAME->']]", "events, the fields of one, or members", run_list},
     {"check", for_check, "", "what this kernel and these privileges allow", run_check},
     {"report", for_report, "FILE...", "merge saved JSON reports, and print them", run_report},
     {"explain", for_explain, "FILE", "split a recorded outlier into its causes", run_explain},
     {"serve", for_serve, "CONFIG", "keep histograms running for Prometheus", run_serve},
 }};
 
-constexpr std::string_view sources_help = R"(
-SOURCE and VALUE:
-  GROUP:EVENT               an integer field of a tracepoint
-  syscall:NAME              an argument, ret or errno
-  kfunc:NAME                an argument or ret
-  uprobe:FILE:SYMBOL        argN or ret
-  usdt:FILE:PROVIDER:NAME   argN
-  profile:HZ                none: it counts samples --by key
-
+std::string sources_help() {
+    std::string text = "\nSOURCE and VALUE (with no VALUE, khist counts the events):\n";
+    for (const SourceKind& kind : source_kinds())
+        text += fmt::format("  {:25} {}\n", kind.form, kind.values);
+    return text + R"(
 Examples:
   khist net:net_dev_xmit len 10
   khist --by comm --top 5 syscalls:sys_enter_read count 10
   khist latency block --by disk,op 10
+  khist syscall:openat --by filename,errno -f 'ret < 0' 10
 )";
+}
 
 std::string durations_help() {
     std::string text = "\nWHAT:\n  syscall:NAME, kfunc:NAME, uprobe:FILE:SYMBOL, slice:NAME\n"
@@ -70,7 +69,7 @@ cxxopts::Options make_parser(unsigned usage) {
         const std::shared_ptr<cxxopts::Value> value =
             option.argument.empty() ? cxxopts::value<bool>() : cxxopts::value<std::string>();
         parser.add_option("", option.letter == 0 ? "" : std::string(1, option.letter),
-                          std::string(option.name), std::string(option.help), value,
+                          std::string(option.name), fmt::format(fmt::runtime(option.help), fmt::arg("formats", format_choices()), fmt::arg("explanations", format_choices(&Format::explanation))), value,
                           std::string(option.argument));
     }
     return parser;
@@ -91,7 +90,7 @@ std::string help_text(const Subcommand& chosen) {
     text += "\nOptions:\n" + listed.substr(listed.find_first_not_of('\n'));
     if (general || chosen.usage == for_latency)
         text += durations_help();
-    return general ? text + std::string(sources_help) : text;
+    return general ? text + sources_help() : text;
 }
 
 /// The words of a command line, sorted by what they are.
@@ -164,7 +163,7 @@ const Subcommand& take_subcommand(std::vector<std::string>& operands) {
         }
     }
     const std::string& first = operands.front();
-    if (first.find(':') == std::string::npos)
+    if (first.find(':') == std::string::npos && !command_for_tool(first))
         if (const std::string nearest = suggest(first, names, ""); !nearest.empty())
             reject(fmt::format("\"{}\" is no subcommand and no GROUP:EVENT", first), nearest);
     return subcommands.front();

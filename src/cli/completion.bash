@@ -7,7 +7,7 @@
 _khist_offer() {
     local line
     while IFS= read -r line; do
-        [[ $1$line == "$cur"* ]] && COMPREPLY+=("$1$line")
+        [[ $1$line == "${cur#[\'\"]}"* ]] && COMPREPLY+=("$1$line")
     done
     __ltrim_colon_completions "$cur"
 }
@@ -17,13 +17,15 @@ _khist_list() {
 }
 
 _khist_fields() {
-    _khist_list "$1" | awk '/^    / { print $1 }'
+    local path=${cur##*,} member=()
+    [[ $path != *[\>.]* ]] || member=("${path//[\'\"]/}")
+    _khist_list "$1" "${member[@]}" | awk '/^    / { print $1 }'
 }
 
 _khist_sources() {
     case $cur in
-    syscall:* | kfunc:?* | uprobe:*:* | usdt:*:*) _khist_list "$cur*" | grep -v '^ ' ;;
-    *) _khist_list && printf '%s\n' syscall: kfunc: uprobe: usdt: profile: ;;
+    syscall:* | counter:* | kfunc:?* | uprobe:*:* | usdt:*:*) _khist_list "$cur*" | grep -v '^ ' ;;
+    *) _khist_list && printf '%s\n' syscall: kfunc: uprobe: usdt: profile: counter: ;;
     esac
 }
 
@@ -34,7 +36,7 @@ _khist_argument() {
     --by | --match)
         _khist_offer "$kept" < <(
             ((${#operands[@]})) && _khist_fields "${operands[0]}"
-            printf '%s\n' comm pid tid cpu uid cgroup kstack ustack
+            printf '%s\n' comm pid ppid tid cpu uid cgroup service container file event kstack ustack
             [[ ${subcommand[*]} != report ]] || echo host
         )
         ;;

@@ -8,6 +8,8 @@
 
 #include <fmt/format.h>
 
+#include <fmt/format.h>
+
 #include "cli/commands.hpp"
 #include "explain/explanation.hpp"
 #include "render/destination.hpp"
@@ -54,11 +56,12 @@ int run_explain(const Settings& settings) {
     const OutputOptions& output = settings.output;
     if (settings.operands.size() != 1)
         reject("explain takes one recording", "write khist explain FILE");
-    if (output.format != Format::text && output.format != Format::json)
-        reject("explain has only the formats text and json");
+    if (output.format->explanation == Format::Style::none)
+        reject(fmt::format("an explanation cannot be written as {}", output.format->name),
+               "use --format " + format_choices(&Format::explanation));
     const explain::Explanation explanation = explain_file(settings.operands.front());
     Destination destination(std::nullopt, Destination::Mode::truncate);
-    destination.write(output.format == Format::json ? to_json_line(explanation)
+    destination.write(output.format->explanation == Format::Style::json ? to_json_line(explanation)
                                                     : to_text(explanation));
     return 0;
 }

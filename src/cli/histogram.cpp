@@ -7,12 +7,13 @@
 #include "cli/leftovers.hpp"
 #include "cli/run_loop.hpp"
 #include "cli/verdict.hpp"
-#include "collect/live.hpp"
+#include "collect/choose/live.hpp"
 #include "collect/replay/replay.hpp"
-#include "event/live_catalog.hpp"
+#include "catalog/live_catalog.hpp"
 #include "flight/recorder.hpp"
 #include "sys/cgroups.hpp"
 #include "sys/error.hpp"
+#include "sys/machine.hpp"
 #include "sys/text.hpp"
 
 namespace khist {
@@ -27,7 +28,7 @@ std::optional<Nanoseconds> read_operands(Settings& settings) {
         operands.pop_back();
     if (operands.empty())
         reject(request.durations ? "latency needs WHAT, or START and END"
-                                 : "SOURCE and VALUE are missing",
+                                 : "SOURCE is missing",
                request.durations ? "try: khist latency runq 5, or khist latency --help"
                                  : "try: khist syscalls:sys_enter_read count 5, or khist --help");
     if (operands.size() > 1 && !length && operands.back().find_first_of("-.0123456789") == 0)
@@ -56,6 +57,9 @@ void check_combinations(const Settings& settings) {
            "add --save FILE");
     forbid(replays && !request.command.empty(), "a recording cannot run a command",
            "drop --input or the command");
+    forbid(request.scope.children && (request.scope.pids.empty() || !request.scope.tids.empty()),
+           "--children goes with --pid alone", "give -p PID, and no --tid");
+    forbid(replays && request.scope.children, "--children needs the live kernel", "list the processes with --pid");
     forbid(replays && request.break_at, "--break-at watches the live kernel",
            "use khist explain on a recording");
     forbid(replays &&
@@ -95,11 +99,15 @@ void conclude(RunLoop& loop, const Collector& collector, FlightRecorder* recorde
 }
 
 /// A likely reason why a scope had no events, if there is one besides its tasks being idle.
-std::string why_out_of_scope(const Plan& plan) {
+std::string why_out_of_scope(const Plan& plan, bool is_live) {
     const Scope& scope = plan.scope;
     const Probe& probe = plan.probes.front();
     if (scope.comm && (is_glob(*scope.comm) || scope.comm->find(',') != std::string::npos))
         return R"(--comm takes one exact name, and -f takes more, as in 'comm ~ "d*" || comm == "cat"')";
+    if (!scope.children && !scope.pids.empty() && is_live)
+        for (const auto& [child, parent] : parents_of_processes())
+            if (std::count(scope.pids.begin(), scope.pids.end(), parent) != 0 && std::cmp_not_equal(child, getpid()))
+                return "the process has children, and --children counts them too";
     if (scope.command && (scope.cgroup || scope.comm))
         return "only the command's own events count, unless you add -a";
     if (scope.by_task() && probe.may_interrupt && !plan.pairs() &&
@@ -119,9 +127,7 @@ void complete_request(Settings& settings) {
     if (scope.cgroup && !settings.input)
         scope.cgroup = find_cgroup(*scope.cgroup);
     settings.output.intervals = settings.interval.has_value();
-    const Format format = settings.output.format;
-    request.keeps_keys = !settings.interval || settings.cumulative ||
-                         format == Format::prometheus || format == Format::html;
+    request.keeps_keys = !settings.interval || settings.cumulative || settings.output.format->is_page();
 }
 
 } // namespace
@@ -151,7 +157,7 @@ int run_histogram(const Settings& given) {
     auto collector =
         replay ? replay->open_collector(plan) : open_live_collector(plan, child ? child->pid() : 0);
     auto recorder = settings.save
-                        ? start_flight_recorder(plan.subject, *settings.save, settings.record)
+                        ? start_flight_recorder(plan, *settings.save, settings.record)
                         : nullptr;
     if (settings.verbose)
         describe_method(collector->method());
@@ -169,7 +175,7 @@ int run_histogram(const Settings& given) {
             throw;
     }
     if (loop.counted_nothing() && !settings.output.quiet)
-        if (const std::string reason = why_out_of_scope(plan); !reason.empty())
+        if (const std::string reason = why_out_of_scope(plan, !replay); !reason.empty())
             note("no event was in scope; " + reason);
     // Detaching can be slow, so it follows the report; but the command must not be left traced.
     recorder.reset();

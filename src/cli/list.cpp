@@ -7,12 +7,13 @@
 #include "collect/replay/replay.hpp"
 #include "event/call_fields.hpp"
 #include "event/kernel_functions.hpp"
-#include "event/live_catalog.hpp"
+#include "catalog/live_catalog.hpp"
+#include "event/samplers.hpp"
 #include "event/syscalls.hpp"
-#include "plan/names.hpp"
+#include "plan/binder.hpp"
 #include "plan/presets.hpp"
 #include "plan/sources.hpp"
-#include "symbols/user_sources.hpp"
+#include "user/user_sources.hpp"
 #include "sys/error.hpp"
 #include "sys/text.hpp"
 
@@ -24,7 +25,7 @@ void print_line(const std::string& line) {
 }
 
 std::string reading_of(const Field& field) {
-    if (field.kind == Field::Kind::text)
+    if (field.kind == Field::Kind::text || (field.type_name.find("char") != std::string::npos && field.c_type && field.c_type().is_string()))
         return "string";
     std::string type = short_type_name(field.type);
     if (field.kind == Field::Kind::integer)
@@ -33,11 +34,33 @@ std::string reading_of(const Field& field) {
     return type + (fixed ? fmt::format("[{}]", field.size / field.type.bytes) : "[]");
 }
 
+Source source_named(const std::string& name, Catalog& catalog) {
+    const SourceName parsed = parse_source(name);
+    return parsed.kind == SourceName::Kind::uprobe && catalog.live()
+            ? call_source(catalog.find_entries(parsed))
+            : find_source({.durations = parsed.names_calls() || find_preset(name) != nullptr, .source = name}, parsed, catalog);
+}
+
+void print_field(const std::string& name, const Field& field) {
+    print_line(fmt::format("    {:<24} {:<8} {}", name, reading_of(field), field.type_name));
+}
+
+/// `path` is an expression, and then -> or a dot and the start of a name.
+void print_members(const std::string& name, const std::string& path, Catalog& catalog) {
+    const size_t operator_end = path.find_last_of(">.");
+    if (operator_end == std::string::npos || operator_end == 0)
+        reject("list takes one PATTERN, and then only a path to members, such as 'sk->'",
+               "put quotes round a glob, so that the shell leaves it alone");
+    const Request request{.source = name};
+    Source source = source_named(name, catalog);
+    const CType record = Binder(source, catalog, request).record_at(path.substr(0, operator_end - (path[operator_end] == '>' ? 1 : 0)));
+    for (const CMember& member : record.members())
+        if (member.name.starts_with(path.substr(operator_end + 1)))
+            print_line(fmt::format("    {:<32} {}", path.substr(0, operator_end + 1) + member.name, member.type().name));
+}
+
 void print_fields(const std::string& name, Catalog& catalog) {
-    const bool pairs = names_calls(name) || find_preset(name) != nullptr;
-    const Source source = name.starts_with("uprobe:") && catalog.live()
-                              ? call_source(catalog.find_entries(name))
-                              : find_source({.durations = pairs, .source = name}, catalog);
+    const Source source = source_named(name, catalog);
     print_line(name);
     std::vector<std::string> shown;
     for (const Probe& probe : source.probes) {
@@ -47,9 +70,14 @@ void print_fields(const std::string& name, Catalog& catalog) {
                 std::find(shown.begin(), shown.end(), key) != shown.end())
                 continue;
             shown.push_back(key);
-            print_line(fmt::format("    {:<24} {:<8} {}", key, reading_of(operand->field),
-                                   operand->field.type_name));
+            print_field(key, operand->field);
         }
+    }
+    const Event& event = source.probes.front().event;
+    for (Field& argument : source.probes.size() == 1 ? catalog.find_arguments(event) : std::vector<Field>{}) {
+        argument.type_name += " (argument)";
+        if (std::find(shown.begin(), shown.end(), argument.name) == shown.end())
+            print_field(argument.name, argument);
     }
 }
 
@@ -68,19 +96,26 @@ std::vector<std::string> syscall_names(const std::string& list) {
     return names;
 }
 
-std::vector<std::string> matching_names(const std::string& pattern, Catalog& catalog, pid_t pid) {
-    if (find_preset(pattern) != nullptr || (names_calls(pattern) && !catalog.live()) ||
-        pattern.starts_with("profile:"))
+std::vector<std::string> matching_names(const std::string& typed, Catalog& catalog, pid_t pid) {
+    using Kind = SourceName::Kind;
+    const SourceName source = parse_source(typed);
+    const std::string& pattern = source.text;
+    const bool is_tracepoint = source.kind == Kind::tracepoint || source.kind == Kind::word;
+    if (find_preset(pattern) != nullptr || source.kind == Kind::profile || (!is_tracepoint && !catalog.live()))
         return {pattern};
-    const size_t colon = pattern.find(':');
-    const std::string prefix = pattern.substr(0, colon + 1);
-    const std::string glob = pattern.size() > colon + 1 ? pattern.substr(colon + 1) : "*";
-    if (prefix == "syscall:")
+    const std::string prefix = pattern.substr(0, pattern.find(':') + 1);
+    const std::string glob = source.target.empty() ? "*" : source.target;
+    if (source.kind == Kind::syscall)
         return prefixed(prefix, syscall_names(glob));
-    if (prefix == "kfunc:")
+    if (source.kind == Kind::kfunc)
         return prefixed(prefix, find_kernel_functions(glob));
-    if (catalog.live() && (prefix == "uprobe:" || prefix == "usdt:"))
-        return list_user_sources(pattern, pid);
+    if (source.kind == Kind::counter) {
+        std::vector<std::string> names = counter_names();
+        std::erase_if(names, [&](const std::string& name) { return !glob_matches(glob, name); });
+        return prefixed(prefix, names);
+    }
+    if (source.kind == Kind::uprobe || source.kind == Kind::usdt)
+        return list_user_sources(source, pid);
     std::vector<std::string> names = catalog.event_names();
     if (std::binary_search(names.begin(), names.end(), pattern))
         return {pattern};
@@ -96,13 +131,17 @@ std::vector<std::string> matching_names(const std::string& pattern, Catalog& cat
 } // namespace
 
 int run_list(const Settings& settings) {
-    if (settings.operands.size() > 1)
+    if (settings.operands.size() > 2)
         reject("list takes one PATTERN",
                "put quotes round a glob, so that the shell leaves it alone");
     const std::string pattern = settings.operands.empty() ? "" : settings.operands.front();
     const pid_t pid = settings.request.scope.first_task();
     const std::unique_ptr<Catalog> catalog =
         settings.input ? open_replay(*settings.input) : open_live_catalog(pid);
+    if (settings.operands.size() == 2) {
+        print_members(pattern, settings.operands.back(), *catalog);
+        return 0;
+    }
     const auto names = matching_names(pattern, *catalog, pid);
     if (names.empty() && !pattern.empty())
         reject(fmt::format("nothing matches \"{}\"", pattern),

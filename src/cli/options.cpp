@@ -45,8 +45,13 @@ std::vector<std::string> parse_list(std::string_view option, Text text) {
 }
 
 void add_names(std::string_view option, Text text, std::vector<std::string>& names) {
-    const auto items = parse_list(option, text);
-    names.insert(names.end(), items.begin(), items.end());
+    static_cast<void>(parse_list(option, text));
+    // Spaces part plain names as commas do. In an expression they do not.
+    for (const std::string& item : split_list(text)) {
+        const bool is_plain = item.find_first_of("()[]+-*/%&|^~<>!?") == std::string::npos || option == "--record";
+        for (const std::string& name : is_plain ? split(item, " \t\r\n") : std::vector{std::string(trim(item))})
+            names.push_back(name);
+    }
 }
 
 void add_tasks(std::string_view option, Text text, std::vector<uint32_t>& ids) {
@@ -105,7 +110,7 @@ void set_comm(Settings& settings, Text text) {
 }
 
 // clang-format off
-constexpr std::array<Option, 38> all_options{{
+constexpr std::array<Option, 40> all_options{{
     {'P', "power", "N", for_runs, "Rows at the powers of N (4; for latency, 2)",
      [](Settings& s, Text v) { s.request.scale.power = v; }},
     {'m', "max", "N", for_runs, "The highest edge of those rows (1048576; for latency, none)",
@@ -121,9 +126,9 @@ constexpr std::array<Option, 38> all_options{{
      [](Settings& s, Text v) { set_once("--end-filter", s.request.end_filter, v); }},
     {0, "match", "KEY[=END_KEY],...", for_latency, "Pair START and END on these, not on the thread",
      [](Settings& s, Text v) { add_names("--match", v, s.request.match); }},
-    {0, "keep", "WHICH", for_latency, "Which of two starts counts: first, last, or nested for both",
+    {0, "keep", "WHICH", for_latency, "Which of several starts count: first, last or nested",
      [](Settings& s, Text v) { s.request.keep = parse_choice<Keep>("--keep", v, keep_names); }},
-    {0, "by", "KEY,...", for_output, "A histogram for each value of a field, or of comm, pid, tid, cpu, uid, cgroup, func, disk, op, kstack, ustack; in report, of host or a saved key",
+    {0, "by", "KEY,...", for_output, "A histogram for each value of a field or an expression, or of comm, pid, ppid, tid, cpu, uid, cgroup, service, container, file, event, func, disk, op, kstack, ustack; in report, of host or a saved key",
      [](Settings& s, Text v) { add_names("--by", v, s.request.by); }},
     {0, "top", "N", for_output, "Show this many keys and sum the rest (20 in text and table)",
      [](Settings& s, Text v) { s.output.top = parse_count("--top", v, 1, most_keys); }},
@@ -133,6 +138,8 @@ constexpr std::array<Option, 38> all_options{{
      [](Settings& s, Text v) { s.output.max_keys = s.request.max_keys = parse_count("--max-keys", v, 1, most_keys); }},
     {'p', "pid", "PID,...", for_runs | for_list, "Only these processes, and files as the first one sees them",
      [](Settings& s, Text v) { add_tasks("--pid", v, s.request.scope.pids); }},
+    {0, "children", "", for_runs, "With --pid: their descendants too, present and future",
+     [](Settings& s, Text) { s.request.scope.children = true; }},
     {'t', "tid", "TID,...", for_runs, "Count only these threads",
      [](Settings& s, Text v) { add_tasks("--tid", v, s.request.scope.tids); }},
     {0, "comm", "NAME", for_runs, "Count only tasks of this name", set_comm},
@@ -144,8 +151,10 @@ constexpr std::array<Option, 38> all_options{{
     {'i', "interval", "SECONDS", for_output, "A report for each interval", set_interval},
     {0, "cumulative", "", for_runs, "Each of those covers the run so far",
      [](Settings& s, Text) { s.cumulative = true; }},
-    {0, "format", "FORMAT", for_output | for_explain, "text, table, json, csv, prometheus, heatmap, html or folded (for explain: text, json)",
-     [](Settings& s, Text v) { s.output.format = parse_format_name(v); }},
+    {0, "format", "FORMAT", for_output | for_explain, "{formats} (for explain: {explanations})",
+     [](Settings& s, Text v) { s.output.format = &find_format(v); }},
+    {0, "json", "", for_output | for_explain, "The same as --format json",
+     [](Settings& s, Text) { s.output.format = &find_format("json"); }},
     {'o', "output", "FILE", for_output, "Write reports there",
      [](Settings& s, Text v) { s.output.path = v; }},
     {0, "append", "", for_output, "Add to that file",

@@ -78,15 +78,14 @@ int compare_saved(const Settings& settings, const OutputOptions& options) {
 
 /// Writes the reports one by one, or joined into windows, and returns their sum.
 Report write_over_time(const Settings& settings, SavedTotal& total, Output& output) {
-    const Format format = settings.output.format;
-    const bool joins = settings.interval || format == Format::heatmap;
+    const Format::Takes takes = settings.output.format->takes;
+    const bool joins = settings.interval || takes == Format::Takes::windows;
     const auto write = [&](Report report) { output.write(total.named(std::move(report))); };
     Windows windows(settings.interval, settings.request.max_keys, write);
     Increments increments;
     Report sum = total.read([&](Saved& saved) {
         Report& report = saved.report;
-        // The page keeps cumulative reports as they are, since an increment may lack min and max.
-        if (report.cumulative && (joins || format != Format::html)) {
+        if (report.cumulative && (joins || takes != Format::Takes::reports)) {
             report.tally = increments.of(report);
             report.cumulative = false;
         }
@@ -105,7 +104,7 @@ int run_report(const Settings& settings) {
     if (settings.operands.empty())
         reject("khist report needs a file", "name those that --format json wrote, or - for stdin");
     // A running total is the one report that may replace a file that it came from.
-    if (settings.output.format != Format::json || settings.output.append || settings.diff)
+    if (!settings.output.format->is_read_back || settings.output.append || settings.diff)
         for (const std::string& path : settings.operands)
             protect_input(path, settings.output);
     OutputOptions options = settings.output;
@@ -114,9 +113,7 @@ int run_report(const Settings& settings) {
     if (settings.diff)
         return compare_saved(settings, options);
 
-    const Format format = options.format;
-    options.intervals = settings.interval || format == Format::csv || format == Format::heatmap ||
-                        format == Format::html;
+    options.intervals = settings.interval || options.format->takes != Format::Takes::sum;
     SavedTotal total(settings, settings.operands);
     const std::unique_ptr<Output> output = make_output(options, total.subject());
     output->open();

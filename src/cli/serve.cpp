@@ -8,18 +8,18 @@
 #include <array>
 #include <cerrno>
 #include <cstdio>
-#include <list>
 #include <map>
 
 #include <fmt/format.h>
 
 #include "cli/leftovers.hpp"
-#include "collect/live.hpp"
-#include "event/live_catalog.hpp"
+#include "collect/choose/live.hpp"
+#include "catalog/live_catalog.hpp"
+#include "collect/collector_set.hpp"
+#include "hist/totals.hpp"
 #include "render/prometheus.hpp"
 #include "serve/config.hpp"
 #include "serve/http_process.hpp"
-#include "serve/keeper.hpp"
 #include "sys/cgroups.hpp"
 #include "sys/signals.hpp"
 #include "sys/text.hpp"
@@ -31,6 +31,7 @@ struct ServedHistogram {
     std::string metric;
     uint32_t line;
     Plan plan;
+    Totals totals{plan.keys.size(), plan.max_keys};
 };
 
 /// Leaves out the option `without`, if one is given.
@@ -115,11 +116,8 @@ std::vector<ServedHistogram> plan_all(const ServeConfig& config) {
 }
 
 /// Opens and starts the collectors, then gives up every privilege and hands them to their threads.
-std::list<Keeper> begin_counting(const ServeConfig& config, std::span<const ServedHistogram> served,
-                                 Account account, bool verbose) {
-    std::list<Keeper> keepers;
-    for (const ServedHistogram& histogram : served)
-        keepers.emplace_back(histogram.plan.keys.size(), histogram.plan.max_keys);
+void begin_counting(const ServeConfig& config, std::span<const ServedHistogram> served,
+                    Account account, bool verbose, CollectorSet& running) {
     std::vector<std::unique_ptr<Collector>> collectors;
     for (const ServedHistogram& histogram : served) {
         collectors.push_back(
@@ -135,21 +133,18 @@ std::list<Keeper> begin_counting(const ServeConfig& config, std::span<const Serv
         collector->start();
     become(account);
     drop_capabilities();
-    auto collector = collectors.begin();
-    for (Keeper& keeper : keepers)
-        keeper.keep(std::move(*collector++)).get();
-    return keepers;
+    running.keep(std::move(collectors), drop_capabilities);
 }
 
-std::string metrics_page(std::span<const ServedHistogram> served, std::list<Keeper>& keepers) {
-    // Asking all before waiting for any lets them wait for the kernel together.
-    std::vector<std::future<Tally>> answers;
-    for (Keeper& keeper : keepers)
-        answers.push_back(keeper.totals());
-    std::vector<Tally> tallies(served.size());
+std::string metrics_page(std::span<ServedHistogram> served, CollectorSet& running) {
+    std::vector<Tally> tallies = running.take(false);
     std::vector<Metric> metrics;
     for (size_t i = 0; i < served.size(); ++i) {
-        tallies[i] = answers[i].get();
+        // Prometheus is given rows only, and the fine counts would be most of the memory.
+        for (Series& series : tallies[i].series)
+            series.histogram.fine = {};
+        served[i].totals.add(tallies[i]);
+        tallies[i] = served[i].totals.tally();
         metrics.push_back({served[i].metric, &served[i].plan.subject, &tallies[i]});
     }
     return prometheus_page(metrics);
@@ -169,7 +164,7 @@ int run_serve(const Settings& settings) {
         config.user
             ? config.on_line(config.user->line, [&] { return find_account(config.user->value); })
             : default_account();
-    const std::vector<ServedHistogram> served = plan_all(config);
+    std::vector<ServedHistogram> served = plan_all(config);
     if (settings.check) {
         if (!settings.output.quiet)
             fmt::print("{} is valid: {}\n", printable(config.path),
@@ -180,7 +175,8 @@ int run_serve(const Settings& settings) {
     Signals signals;
     remove_leftovers();
     HttpProcess http(listen_on(config.listen), account);
-    std::list<Keeper> keepers = begin_counting(config, served, account, settings.verbose);
+    CollectorSet running(served.size());
+    begin_counting(config, served, account, settings.verbose, running);
     if (!settings.output.quiet)
         fmt::print(stderr, "Tracing {}, served at http://{}/metrics\n",
                    histograms_in_words(served.size()), config.listen.text());
@@ -194,7 +190,7 @@ int run_serve(const Settings& settings) {
             return 0;
         if (watched[1].revents != 0) {
             http.accept_request();
-            http.answer(metrics_page(served, keepers));
+            http.answer(metrics_page(served, running));
         }
     }
 }

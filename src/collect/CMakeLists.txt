@@ -1,1 +1,2 @@
-khist_module(collect khist_sys)
+find_package(Threads REQUIRED)
+khist_module(collect khist_hist Threads::Threads)

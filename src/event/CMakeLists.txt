@@ -1,8 +1,7 @@
 pkg_check_modules(TRACEEVENT REQUIRED IMPORTED_TARGET GLOBAL libtraceevent)
 pkg_check_modules(TRACEFS REQUIRED IMPORTED_TARGET GLOBAL libtracefs)
 pkg_check_modules(LIBBPF REQUIRED IMPORTED_TARGET GLOBAL libbpf)
-khist_module(event khist_sys PkgConfig::TRACEEVENT PkgConfig::TRACEFS PkgConfig::LIBBPF)
-target_link_libraries(khist_event PUBLIC khist_hist khist_symbols)
+khist_module(event khist_hist PkgConfig::TRACEEVENT PkgConfig::TRACEFS PkgConfig::LIBBPF)
 
 # The names of the target's syscalls. Their numbers come from the same header.
 execute_process(COMMAND ${CMAKE_C_COMPILER} -E -dM -include asm/unistd.h -x c /dev/null

@@ -2,7 +2,18 @@
 
 #include <algorithm>
 
+#include "sys/text.hpp"
+
 namespace khist {
+
+Field with_declared_type(Field field, const CType& type) {
+    if (type.kind != CType::Kind::pointer)
+        return field;
+    const bool is_buffer = type.is_string() && (!type.target().is_const || !type.target().is_char ||
+                                                is_one_of(field.name, "*buf* *data* page *msg_ptr optval"));
+    field.c_type = [known = is_buffer ? pointer_to(integer_c_type({1, false}, "u8")) : type] { return known; };
+    return field;
+}
 
 void keep_common_fields(std::vector<Field>& fields, const std::vector<Field>& others) {
     std::erase_if(fields, [&](const Field& field) {
@@ -11,6 +22,10 @@ void keep_common_fields(std::vector<Field>& fields, const std::vector<Field>& ot
                    other.type == field.type;
         });
     });
+    for (Field& field : fields)
+        for (const Field& other : others)
+            if (other.name == field.name && other.type_name != field.type_name)
+                field.c_type = nullptr;
 }
 
 void add_numbered_arguments(std::vector<Field>& fields, uint32_t count) {

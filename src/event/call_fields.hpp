@@ -8,8 +8,6 @@ namespace khist {
 /// Every supported architecture passes this many integer arguments in registers.
 inline constexpr uint32_t register_arguments = 6;
 
-// These are inline because khist_symbols, which khist_event links, needs them too.
-
 inline Field hook_field(std::string name, Field::Storage storage, IntType type,
                         std::string type_name) {
     const bool pointer = type_name.ends_with('*');
@@ -53,6 +51,9 @@ inline std::string short_type_name(IntType type) {
     return (type.is_signed ? 's' : 'u') + std::to_string(type.bytes * 8);
 }
 
+/// Lets expressions follow an argument or a result that is a pointer. Only a `const char *` that is not
+/// named like a buffer is a string.
+Field with_declared_type(Field field, const CType& type);
 /// Keeps the fields that `others` has too, in the same place and of the same type.
 void keep_common_fields(std::vector<Field>& fields, const std::vector<Field>& others);
 /// Adds arg0 and so on, each of the type of the named argument in its place, if there is one.

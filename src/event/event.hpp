@@ -40,6 +40,9 @@ struct Field {
         function, ///< A number that the collector can name.
         user,
         cgroup,
+        service,   ///< The systemd unit in a cgroup's path.
+        container, ///< The container in it.
+        file,
         kernel_stack,
         user_stack,
     };
@@ -60,6 +63,7 @@ struct Field {
     LazyType c_type;
     bool points_to_user = false;
     bool is_task_name = false; ///< A text of which the kernel keeps only 15 bytes.
+    bool is_task_state = false; ///< Its bits differ by kernel, and a preset wants today's.
     bool may_fail = false; ///< It lies in user memory, which may be paged out.
     bool hidden = false; ///< For khist's own use: users cannot name it.
     std::string alias;   ///< What users call it, where a preset gives it another name.
@@ -99,6 +103,14 @@ struct Site {
     std::vector<std::optional<ArgumentPlace>> arguments;
 };
 
+/// A perf counter that runs the program each time that it has risen by `period`.
+struct Sampling {
+    uint32_t type = 0;
+    uint64_t config = 0;
+    uint64_t period = 0;
+    bool is_rate = false; ///< `period` is in samples a second.
+};
+
 struct Event {
     enum class Kind {
         tracepoint, ///< Every event of a recording, too.
@@ -114,10 +126,11 @@ struct Event {
 
     Kind kind = Kind::tracepoint;
     std::string name; ///< "net:net_dev_xmit", or the source as typed.
-    uint64_t id = 0;  ///< The catalog's: the tracepoint id in a live kernel; HZ for a profile.
+    uint64_t id = 0;  ///< The catalog's: the tracepoint id in a live kernel.
     std::vector<Field> fields; ///< Without the common_ ones.
     std::string file;          ///< For uprobes and USDT: a path that opens from here.
     std::vector<Site> sites;
+    Sampling sampling; ///< For Kind::profile, which counter: is too.
     bool fires_for_every_syscall = false; ///< The tracepoint `id` does not keep to `sites`.
     /// It is one of a syscall's tracepoints, and not an end of a call. So it also fires for calls
     /// that began before the run did.

@@ -10,7 +10,7 @@
 
 #include "event/call_fields.hpp"
 #include "event/kernel_types.hpp"
-#include "event/live_catalog.hpp"
+#include "event/tracefs.hpp"
 #include "sys/error.hpp"
 #include "sys/file.hpp"
 #include "sys/text.hpp"
@@ -134,22 +134,9 @@ private:
     std::map<std::string, std::pair<std::optional<KernelTypes>, std::map<std::string, uint32_t>>> by_module_;
 };
 
-/// Arguments after one that is no integer are left out: which register holds them is not simple.
-std::vector<Field> argument_fields(const Prototype& prototype) {
-    std::vector<Field> fields;
-    for (const Parameter& parameter : prototype.parameters) {
-        const auto type = parameter.type.as_integer();
-        if (!type || fields.size() == register_arguments)
-            break;
-        fields.push_back(argument_field(parameter.name, static_cast<uint32_t>(fields.size()), *type,
-                                        parameter.type.name));
-    }
-    return fields;
-}
-
 std::vector<Field> result_fields(const Prototype& prototype) {
     const auto type = prototype.result.as_integer();
-    return type ? std::vector{result_field(*type, prototype.result.name)} : std::vector<Field>{};
+    return type ? std::vector{with_declared_type(result_field(*type, prototype.result.name), prototype.result)} : std::vector<Field>{};
 }
 
 void require_match(const std::string& glob, const Functions& functions) {
@@ -166,6 +153,19 @@ void require_match(const std::string& glob, const Functions& functions) {
 
 } // namespace
 
+std::vector<Field> argument_fields(const std::vector<Parameter>& parameters) {
+    std::vector<Field> fields;
+    for (const Parameter& parameter : parameters) {
+        const auto type = parameter.type.as_integer();
+        if (!type || fields.size() == register_arguments)
+            break;
+        fields.push_back(with_declared_type(
+            argument_field(parameter.name, static_cast<uint32_t>(fields.size()), *type, parameter.type.name),
+            parameter.type));
+    }
+    return fields;
+}
+
 std::vector<std::string> find_kernel_functions(const std::string& list) {
     std::vector<std::string> names;
     for (const auto& [name, copies] : functions_matching(split_list(list)))
@@ -173,16 +173,16 @@ std::vector<std::string> find_kernel_functions(const std::string& list) {
     return names;
 }
 
-Call find_kernel_call(const std::string& source) {
-    std::vector<std::string> globs = split_list(source.substr(source.find(':') + 1));
+Call find_kernel_call(const SourceName& source) {
+    std::vector<std::string> globs = split_list(source.target);
     globs.resize(std::max<size_t>(globs.size(), 1));
     Prototypes prototypes(globs);
     const Functions functions = functions_matching(globs);
     for (const std::string& glob : globs)
         require_match(glob, functions);
 
-    Call call{.entry = {.kind = Event::Kind::kfunc_entry, .name = source},
-              .exit = {.kind = Event::Kind::kfunc_exit, .name = source},
+    Call call{.entry = {.kind = Event::Kind::kfunc_entry, .name = source.text},
+              .exit = {.kind = Event::Kind::kfunc_exit, .name = source.text},
               .nests = true};
     std::vector<Site> sites;
     std::vector<Site> distinct;
@@ -195,7 +195,7 @@ Call find_kernel_call(const std::string& source) {
                                  copies.size(), name),
                      "run with CAP_SYSLOG, and with the sysctl kernel.kptr_restrict at 1 or less");
             const auto prototype = prototypes.find(name, function.module);
-            const auto arguments = prototype ? argument_fields(*prototype) : std::vector<Field>{};
+            const auto arguments = prototype ? argument_fields(prototype->parameters) : std::vector<Field>{};
             const auto result =
                 prototype ? result_fields(*prototype) : std::vector{result_field({8, true}, "long")};
             count = std::min(count, prototype ? static_cast<uint32_t>(arguments.size()) : count);

@@ -10,7 +10,7 @@
 #include <fmt/format.h>
 
 #include "event/call_fields.hpp"
-#include "event/live_catalog.hpp"
+#include "event/tracefs.hpp"
 #include "sys/error.hpp"
 #include "sys/file.hpp"
 #include "sys/text.hpp"
@@ -270,8 +270,8 @@ std::vector<Site> find_syscalls(const std::string& list) {
     return sites;
 }
 
-Call find_syscall_call(const std::string& source, Catalog& catalog) {
-    const std::string list = source.substr(source.find(':') + 1);
+Call find_syscall_call(const SourceName& source, Catalog& catalog) {
+    const std::string& list = source.target;
     const std::vector<Site> sites = find_syscalls(list);
     if (sites.empty() && split_list(list).empty())
         reject_syscall(list);
@@ -289,7 +289,7 @@ Call find_syscall_call(const std::string& source, Catalog& catalog) {
             fail("this kernel has no syscall tracepoints",
                  "use one built with CONFIG_FTRACE_SYSCALLS");
         Event result{.kind = kind,
-                     .name = source,
+                     .name = source.text,
                      .id = event->id,
                      .sites = sites,
                      .fires_for_every_syscall = !own};

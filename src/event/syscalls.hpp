@@ -35,6 +35,6 @@ std::optional<int> error_named(std::string_view name);
 /// khist has no name for are "syscall_N".
 std::vector<Site> find_syscalls(const std::string& list);
 /// "syscall:GLOB". Its events have the ids of the tracepoints that a classic hook would use.
-Call find_syscall_call(const std::string& source, Catalog& catalog);
+Call find_syscall_call(const SourceName& source, Catalog& catalog);
 
 } // namespace khist

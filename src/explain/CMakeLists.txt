@@ -1,3 +1,1 @@
-find_package(nlohmann_json REQUIRED)
-khist_module(explain khist_hist khist_recording khist_symbols)
-target_link_libraries(khist_explain PRIVATE nlohmann_json::nlohmann_json)
+khist_module(explain khist_plan khist_recording khist_render khist_symbols)

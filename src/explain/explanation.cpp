@@ -50,18 +50,18 @@ void fit_to_run_queue(Timeline& timeline, const Marker& marker, Nanoseconds star
 Timeline make_timeline(Trace& trace, const Marker& marker) {
     if (!marker.length)
         return follow_task(trace, marker);
-    if (marker.source == "block" || marker.source.starts_with("block:"))
+    const Story story = story_of(marker.source);
+    if (story == Story::request)
         return follow_request(trace, marker);
     const Nanoseconds start = marker.time - *marker.length;
     // These are no task's doing: the time went by on the marker's CPU.
-    if (marker.tid == 0 || marker.source == "irq" || marker.source == "softirq" ||
-        marker.source.starts_with("irq:")) {
+    if (marker.tid == 0 || story == Story::handler) {
         while (trace.next(marker.time)) {
         }
         return {.spans = {{Stage::run, start, marker.time, marker.cpu}}};
     }
     Timeline timeline = follow_task(trace, marker);
-    if (marker.source == "runq")
+    if (story == Story::cpu_wait)
         fit_to_run_queue(timeline, marker, start);
     return timeline;
 }

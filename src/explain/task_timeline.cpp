@@ -179,7 +179,8 @@ private:
 
     void finish() {
         // The marker says that the task was running, unless it ends a wait for a CPU.
-        const bool waits = marker_.source == "runq" || marker_.source == "offcpu";
+        const Story story = story_of(marker_.source);
+        const bool waits = story == Story::wait || story == Story::cpu_wait;
         if (waits)
             std::erase_if(timeline_.spans,
                           [](const Span& span) { return span.stage == Stage::run; });

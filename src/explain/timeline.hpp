@@ -6,6 +6,7 @@
 
 #include "explain/explanation.hpp"
 #include "explain/trace.hpp"
+#include "plan/presets.hpp"
 
 namespace khist::explain {
 

@@ -9,7 +9,7 @@
 
 #include <fmt/format.h>
 
-#include "event/live_catalog.hpp"
+#include "event/tracefs.hpp"
 #include "recording/dat/reader.hpp"
 #include "sys/error.hpp"
 #include "sys/machine.hpp"

@@ -1,25 +1,33 @@
 #include "flight/events.hpp"
 
+#include <fmt/format.h>
+
 #include "event/syscalls.hpp"
 #include "explain/explanation.hpp"
+#include "plan/presets.hpp"
 #include "sys/error.hpp"
 #include "sys/text.hpp"
 
 namespace khist {
 namespace {
 
-/// Globs for the tracepoints behind a source, where it has any.
-std::vector<std::string> events_behind(const std::string& source) {
-    constexpr std::string_view syscall_prefix = "syscall:";
-    if (source == "block")
-        return {"block:block_rq_*"};
-    if (source == "syscall:*")
-        return {"raw_syscalls:*"};
-    if (source.starts_with(syscall_prefix)) {
-        const std::string name = kernel_name_of_syscall(source.substr(syscall_prefix.size()));
-        return {"syscalls:sys_enter_" + name, "syscalls:sys_exit_" + name};
+/// Globs for the tracepoints behind a plan, where it has any.
+std::vector<std::string> events_behind(const Plan& plan) {
+    if (const Preset* preset = find_preset(plan.subject.source))
+        return split(preset->recorded, " ");
+    std::vector<std::string> names;
+    for (const Probe& probe : plan.probes) {
+        const Event& event = probe.event;
+        if (!event.is_syscall() || event.is_tracepoint)
+            names.push_back(event.name);
+        else if (shares_tracepoint(event))
+            names.emplace_back("raw_syscalls:*");
+        else
+            for (const Site& site : event.sites)
+                for (const char* end : {"enter", "exit"})
+                    names.push_back(fmt::format("syscalls:sys_{}_{}", end, kernel_name_of_syscall(site.name)));
     }
-    return {source};
+    return names;
 }
 
 /// Without a colon, the glob is for either half of the name.
@@ -31,15 +39,11 @@ bool event_matches(const std::string& glob, const std::string& event) {
 
 } // namespace
 
-std::set<std::string> choose_events(std::span<const std::string> available, const Subject& subject,
+std::set<std::string> choose_events(std::span<const std::string> available, const Plan& plan,
                                     std::span<const std::string> more) {
     std::vector<std::string> wanted = explain::tracepoints();
-    std::vector<std::string> sources = {subject.source};
-    if (const auto end = subject.details.find("end"); end != subject.details.end())
-        sources.push_back(end->second);
-    for (const std::string& source : sources)
-        for (const std::string& glob : events_behind(source))
-            wanted.push_back(glob);
+    for (const std::string& glob : events_behind(plan))
+        wanted.push_back(glob);
 
     std::set<std::string> chosen;
     for (const std::string& event : available)

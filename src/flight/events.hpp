@@ -4,13 +4,13 @@
 #include <set>
 #include <span>
 
-#include "hist/report.hpp"
+#include "plan/plan.hpp"
 
 namespace khist {
 
-/// Of the `available` "group:name"s: those that explain a delay, the subject's own, and those that
+/// Of the `available` "group:name"s: those that explain a delay, the plan's own, and those that
 /// match `more`. Rejects a glob of `more` that matches none.
-std::set<std::string> choose_events(std::span<const std::string> available, const Subject& subject,
+std::set<std::string> choose_events(std::span<const std::string> available, const Plan& plan,
                                     std::span<const std::string> more);
 
 } // namespace khist

@@ -13,7 +13,7 @@
 
 #include <fmt/format.h>
 
-#include "event/live_catalog.hpp"
+#include "event/tracefs.hpp"
 #include "flight/recorder.hpp"
 #include "sys/error.hpp"
 #include "sys/machine.hpp"

@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "event/live_catalog.hpp"
+#include "event/tracefs.hpp"
 #include "explain/explanation.hpp"
 #include "flight/dat_writer.hpp"
 #include "flight/events.hpp"
@@ -90,14 +90,14 @@ private:
 
 } // namespace
 
-std::unique_ptr<FlightRecorder> start_flight_recorder(const Subject& subject,
+std::unique_ptr<FlightRecorder> start_flight_recorder(const Plan& plan,
                                                       const std::string& path,
                                                       const std::vector<std::string>& more_events) {
     const std::vector<std::string> available =
         split(read_file(tracefs_path() + "/available_events").value_or(""), "\n");
-    const std::set<std::string> events = choose_events(available, subject, more_events);
+    const std::set<std::string> events = choose_events(available, plan, more_events);
     NewFile::check(path);
-    return std::make_unique<InstanceRecorder>(subject, path, events);
+    return std::make_unique<InstanceRecorder>(plan.subject, path, events);
 }
 
 } // namespace khist

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "collect/collector.hpp"
+#include "plan/plan.hpp"
 
 namespace khist {
 
@@ -19,7 +20,7 @@ public:
 
 /// Begins to record. Refuses a `path` that exists or cannot be written, and `more_events` (globs)
 /// that match nothing.
-std::unique_ptr<FlightRecorder> start_flight_recorder(const Subject& subject,
+std::unique_ptr<FlightRecorder> start_flight_recorder(const Plan& plan,
                                                       const std::string& path,
                                                       const std::vector<std::string>& more_events);
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "hist/report.hpp"
+#include "hist/figure.hpp"
 
 namespace khist {
 
@@ -17,16 +17,10 @@ public:
     [[nodiscard]] std::optional<std::string> check(const Tally& tally) const;
 
 private:
-    enum class Figure { count, sum, mean, min, max, pending, oldest, percentile };
-
-    void parse_figure(const Subject& subject);
-    [[nodiscard]] std::optional<long double> measure(const Histogram& histogram,
-                                                     const Pending& pending) const;
+    void set_figure(std::string_view name, const Subject& subject);
 
     std::string text_;
-    std::string name_;
-    Figure figure_ = Figure::count;
-    double percent_ = 0;
+    Figure figure_{"count"};
     Unit unit_ = Unit::none;
     bool if_below_ = false, if_equal_ = false, if_above_ = false;
     long double limit_ = 0; ///< Holds any 64-bit integer exactly.

@@ -9,6 +9,8 @@
 #include "event/syscalls.hpp"
 #include "plan/disk_filter.hpp"
 #include "plan/ends.hpp"
+#include "plan/pointers.hpp"
+#include "plan/scanner.hpp"
 #include "plan/scope.hpp"
 #include "sys/error.hpp"
 #include "sys/text.hpp"
@@ -58,11 +60,47 @@ Binder::Binder(Source& source, Catalog& catalog, const Request& request)
                           index < starts.size(), index < ends.size()});
 }
 
+const std::vector<Field>& Binder::arguments_of(const Event& event) const {
+    const auto [known, is_new] = arguments_.try_emplace(event.name);
+    if (is_new)
+        known->second = catalog_.find_arguments(event);
+    return known->second;
+}
+
+std::optional<Operand> Binder::find_other(const Probe& probe, std::string_view name) const {
+    if (const Field* func = probe.event.field("func"); name == "event" && func != nullptr && func->storage == Field::Storage::function)
+        return field_operand(*func);
+    if (name == "event") {
+        Operand which = constant_operand(&probe - source_.probes.data());
+        which.field.name = name;
+        which.field.display = Field::Display::symbols;
+        for (const Probe& each : source_.probes)
+            which.field.symbols.push_back({which.field.symbols.size(), each.event.name});
+        return which;
+    }
+    if (const auto task = name == "curtask" ? catalog_.find_type("struct task_struct") : std::nullopt) {
+        Operand pointer = with_c_type(task_operand(Operand::Origin::task), pointer_to(*task));
+        pointer.of_current = true;
+        return pointer;
+    }
+    // Loading the kernel's types takes a while, and most words that come here are no names at all.
+    if (name != Scanner(name).identifier() || name == "latency" || error_named(name))
+        return std::nullopt;
+    for (const Field& argument : arguments_of(probe.event))
+        if (argument.name == name)
+            return field_operand(argument);
+    return std::nullopt;
+}
+
 std::optional<Operand> Binder::find_at(const Pair& pair, bool at_end, std::string_view name,
                                        Use use) const {
     const Probe* probe = at_end ? pair.end : pair.start;
     auto operand = probe != nullptr ? find_name(probe->event, name, use, probe->about.has_value())
                                     : std::nullopt;
+    // A name that one end has as a field is not the other's argument.
+    const Probe* other = at_end ? pair.start : pair.end;
+    if (!operand && probe != nullptr && (other == nullptr || !find_name(other->event, name, use)))
+        operand = find_other(*probe, name);
     if (!operand || (operand->origin == Operand::Origin::cpu && source_.cpu_at_end && !at_end))
         return std::nullopt;
     operand->at_end = at_end;
@@ -74,6 +112,10 @@ std::optional<Operand> Binder::find_at(const Pair& pair, bool at_end, std::strin
 Vocabulary Binder::vocabulary(const Pair& pair, Use use, bool for_end) const {
     const auto find = [this, &pair, use, for_end](std::string_view name) -> std::optional<Operand> {
         auto operand = find_at(pair, for_end, name, use);
+        // By the end of a syscall, the kernel has paged in the memory that an argument points to.
+        if (operand && operand->field.points_to_user && operand->field.c_type && pair.start->event.is_syscall() &&
+            !pair.start->event.is_tracepoint)
+            return find_at(pair, true, name, use).value_or(*operand);
         if (operand || pair.end == nullptr)
             return operand;
         if (!for_end && (operand = find_at(pair, true, name, use)))
@@ -88,7 +130,8 @@ Vocabulary Binder::vocabulary(const Pair& pair, Use use, bool for_end) const {
             .numbers = {.is_on_disk = [this, &pair](const Operand& device, const std::string& name) {
                             return is_on_disk((device.at_end ? pair.end : pair.start)->event, device, name, catalog_);
                         },
-                        .user = user_number}};
+                        .user = user_number},
+            .keeps_addresses = use == Use::value};
 }
 
 void Binder::reject_name(const Pair& pair, std::string_view name, Use use, bool for_end) const {
@@ -98,10 +141,17 @@ void Binder::reject_name(const Pair& pair, std::string_view name, Use use, bool 
                                                        : std::vector<std::string>{})
             if (std::find(known.begin(), known.end(), one) == known.end())
                 known.push_back(one);
+    for (const Field& argument : arguments_of(pair.start->event))
+        if (std::find(known.begin(), known.end(), argument.name) == known.end())
+            known.push_back(argument.name);
     const std::string listing = known.empty() ? "it has none" : "it has " + join(known, ", ");
     const std::string nearest = suggest(name, known, "");
-    reject(fmt::format("{} has no field \"{}\"{}", request_.source, name, for_end ? " at its end" : ""),
+    reject(fmt::format("{} has no field \"{}\"{}", pair.end == nullptr ? pair.start->event.name : request_.source, name, for_end ? " at its end" : ""),
            nearest.empty() ? listing : fmt::format("{} ({})", nearest, listing));
+}
+
+CType Binder::record_at(const std::string& text) const {
+    return parse_record(text, vocabulary(pairs_.front(), Use::key));
 }
 
 void Binder::bind_value(Plan& plan) {
@@ -116,13 +166,34 @@ void Binder::bind_value(Plan& plan) {
         if (value.field.kind == Field::Kind::array)
             reject(fmt::format("{} is an array, and VALUE is an integer", text),
                    fmt::format("name an element, such as {}[0]", text));
-        if (&pair == &pairs_.front())
-            plan.is_signed = value.type.is_signed && value.origin != Operand::Origin::constant;
+        plan.is_signed = plan.is_signed || value.type.is_signed;
         if (pair.end == nullptr)
             pair.start->value = std::move(value);
         else if (value = carry_to_end(std::move(value), pair.carried); pair.sets_end)
             pair.end->value = std::move(value);
     }
+}
+
+/// `file` by itself is what the event's struct file or descriptor stands for.
+Operand Binder::parse_key(const Pair& pair, const std::string& text) const {
+    const Event& event = pair.start->event;
+    const Field* own = event.field("file");
+    if (text != "file" || (own != nullptr && own->type_name != "struct file *") || !catalog_.live())
+        return parse_operand(text, vocabulary(pair, Use::key));
+    std::vector<Field> fields = event.is_in_kernel() ? event.fields : std::vector<Field>{};
+    fields.insert(fields.end(), arguments_of(event).begin(), arguments_of(event).end());
+    // After the call, the descriptor may be closed, or be another file's.
+    const auto holder = std::find_if(fields.begin(), fields.end(), [&](const Field& field) {
+        return !event.is_exit() && (field.type_name == "struct file *" || (field.name == "fd" && event.is_syscall()));
+    });
+    if (holder == fields.end())
+        reject(fmt::format("{} has no argument fd and no struct file", request_.source),
+               "for a call that takes a path, use that, as in: khist syscall:openat --by filename 10");
+    Operand file = task_operand(Operand::Origin::file);
+    file.inputs.push_back(field_operand(*holder));
+    file.inputs[0].is_pointer = holder->name != "fd";
+    file.inputs[0].field.c_type = nullptr;
+    return file;
 }
 
 void Binder::bind_keys(Plan& plan) {
@@ -133,14 +204,19 @@ void Binder::bind_keys(Plan& plan) {
     for (const std::string& name : names) {
         if (std::count(names.begin(), names.end(), name) > 1)
             reject(fmt::format("--by names {} twice", name), "name it once");
-        operands.push_back(parse_operand(name, vocabulary(pairs_.front(), Use::key)));
+        operands.push_back(parse_key(pairs_.front(), name));
         plan.subject.keys.push_back({name, column_kind(operands.back())});
     }
     plan.keys = lay_out_key(std::move(operands));
     for (Pair& pair : pairs_) {
         for (size_t index = 0; index < names.size(); ++index) {
             KeyPart part = plan.keys[index];
-            part.operand = parse_operand(names[index], vocabulary(pair, Use::key));
+            part.operand = parse_key(pair, names[index]);
+            if (const KeyPart own = lay_out_key({part.operand}).front();
+                catalog_.live() && (own.kind != part.kind || own.words != part.words || own.may_fail != part.may_fail))
+                reject(fmt::format("{} has different types in {} and {}", names[index], pairs_.front().start->event.name,
+                                   pair.start->event.name),
+                       "count them in separate runs");
             const bool at_end = ends_read(part.operand).end;
             if (at_end)
                 part.operand = carry_to_end(std::move(part.operand), pair.carried);

@@ -13,6 +13,9 @@ class Binder {
 public:
     Binder(Source& source, Catalog& catalog, const Request& request);
 
+    /// The struct that an expression is, or points to.
+    [[nodiscard]] CType record_at(const std::string& text) const;
+
     void bind_value(Plan& plan);
     void bind_keys(Plan& plan);
     void bind_filters();
@@ -32,6 +35,10 @@ private:
 
     [[nodiscard]] std::optional<Operand> find_at(const Pair& pair, bool at_end, std::string_view name,
                                                  Use use) const;
+    [[nodiscard]] const std::vector<Field>& arguments_of(const Event& event) const;
+    /// What is no field and no task key: `event`, `curtask`, and a tracepoint's arguments.
+    [[nodiscard]] std::optional<Operand> find_other(const Probe& probe, std::string_view name) const;
+    [[nodiscard]] Operand parse_key(const Pair& pair, const std::string& text) const;
     [[nodiscard]] Vocabulary vocabulary(const Pair& pair, Use use, bool for_end = false) const;
     [[noreturn]] void reject_name(const Pair& pair, std::string_view name, Use use, bool for_end) const;
     void bind_filters(Pair& pair);
@@ -40,6 +47,7 @@ private:
     Catalog& catalog_;
     const Request& request_;
     std::vector<Pair> pairs_;
+    mutable std::map<std::string, std::vector<Field>> arguments_; ///< By tracepoint.
 };
 
 } // namespace khist

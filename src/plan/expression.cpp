@@ -130,15 +130,20 @@ public:
     }
 
     [[nodiscard]] Operand number(Term term) const {
-        Operand operand = value(std::move(term));
+        Operand operand = value_or_address(std::move(term));
         const std::string& name = operand.field.name;
         if (operand.field.kind == Field::Kind::array)
             reject(name + " is an array", fmt::format("compare an element, such as {}[0]", name));
         if (!operand.is_integer())
             reject(name + " is a string", "compare it with ==, != or ~");
-        if (is_stack(operand))
-            reject(name + " is a stack", "it can only be a key");
+        if (is_stack(operand) || operand.origin == Operand::Origin::cgroup)
+            reject(name + " is no number", "it can only be a key");
         return operand;
+    }
+
+    [[nodiscard]] Operand value_or_address(Term term) const {
+        auto* pointer = std::get_if<Operand>(&term);
+        return pointer != nullptr && pointer->is_integer() ? std::move(*pointer) : value(std::move(term));
     }
 
     [[nodiscard]] Condition condition(Term term) const {
@@ -377,6 +382,9 @@ private:
         if (const std::string_view digits = in_.number(); !digits.empty())
             return constant_operand(
                 parse_constant(digits, neighbour_ != nullptr ? neighbour_->field.unit : Unit::none));
+        // bpftrace writes args->NAME or args.NAME.
+        if (Scanner past = in_; past.identifier() == "args" && (past.accept("->") || past.accept(".")) && !words_.find("args"))
+            in_ = past;
         const auto quoted = neighbour_ != nullptr ? in_.quoted() : std::nullopt;
         Scanner ahead = in_;
         const std::string name = quoted.value_or(std::string(ahead.identifier()));
@@ -444,8 +452,17 @@ Condition parse_filter(std::string_view text, const Vocabulary& words) {
     return trim(text).empty() ? Condition{} : parse_as("filter", text, words, &Parser::condition);
 }
 
+CType parse_record(std::string_view text, const Vocabulary& words) {
+    Term term = Parser(text.substr(0, max_expression_bytes), words).whole();
+    const auto* operand = std::get_if<Operand>(&term);
+    const auto record = operand != nullptr ? record_of(*operand) : std::nullopt;
+    if (!record)
+        reject(fmt::format("{} is not known to be a struct or to point to one", text), "cast it, as in '((struct sock *)skaddr)->'");
+    return *record;
+}
+
 Operand parse_operand(std::string_view text, const Vocabulary& words) {
-    return parse_as("expression", text, words, &Parser::value);
+    return parse_as("expression", text, words, words.keeps_addresses ? &Parser::value_or_address : &Parser::value);
 }
 
 } // namespace khist

@@ -19,6 +19,8 @@ struct Vocabulary {
     NamedNumbers numbers;
     /// Whether a bad address makes the expression unreadable. Otherwise what lies there is 0.
     bool checks_memory = true;
+    /// Whether a pointer to characters is a number, unless it is compared or has :str after it.
+    bool keeps_addresses = false;
 };
 
 // An error is a rejection with a caret under its place, unless the text is only a name.
@@ -27,5 +29,7 @@ struct Vocabulary {
 Condition parse_filter(std::string_view text, const Vocabulary& words);
 /// A number, a text or an array.
 Operand parse_operand(std::string_view text, const Vocabulary& words);
+/// The struct that an expression is, or points to.
+CType parse_record(std::string_view text, const Vocabulary& words);
 
 } // namespace khist

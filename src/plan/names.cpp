@@ -13,15 +13,19 @@ struct TaskName {
     bool of_current = false;
     bool in_filters = true;
     bool in_keys = true;
+    std::optional<Field::Display> display;
 };
 
-constexpr std::array<TaskName, 15> task_names{{
+constexpr std::array<TaskName, 18> task_names{{
     {"comm", Origin::comm},
     {"pid", Origin::pid},
     {"tid", Origin::tid},
     {"cpu", Origin::cpu},
     {"uid", Origin::uid},
+    {"ppid", Origin::ppid},
     {"cgroup", Origin::cgroup, false, false},
+    {"service", Origin::cgroup, false, false, true, Field::Display::service},
+    {"container", Origin::cgroup, false, false, true, Field::Display::container},
     {"kstack", Origin::kernel_stack, true, false},
     {"ustack", Origin::user_stack, true, false},
     {"task.comm", Origin::comm, true},
@@ -54,7 +58,7 @@ const Field* own_field(const Event& event, std::string_view name, Use use) {
     for (const Field& field : event.fields)
         if (!field.hidden && field.shown_name() == name)
             return &field;
-    return nullptr;
+    return name == "retval" ? own_field(event, "ret", use) : nullptr;
 }
 
 /// `disk` and `op`, which block events carry under other names.
@@ -85,6 +89,7 @@ std::optional<Operand> find_name(const Event& event, std::string_view name, Use 
         Operand operand = task_operand(thread ? Origin::thread : entry.origin);
         operand.of_current = entry.of_current || (use == Use::filter && !about_other);
         operand.untranslated = matching;
+        operand.field.display = entry.display.value_or(operand.field.display);
         return operand;
     }
     return std::nullopt;

@@ -65,7 +65,7 @@ bool Operand::has(const std::function<bool(const Operand&)>& test) const {
 }
 
 Operand field_operand(const Field& field) {
-    return {.field = field, .type = field.type, .memory = {.is_checked = field.may_fail}};
+    return {.field = field, .type = field.type, .memory = {.is_checked = field.may_fail}, .is_pointer = bool(field.c_type)};
 }
 
 Operand task_operand(Origin origin) {
@@ -79,6 +79,8 @@ Operand task_operand(Origin origin) {
     describe(Origin::cpu, "cpu", Display::plain, small_number);
     describe(Origin::pid, "pid", Display::plain, small_number);
     describe(Origin::tid, "tid", Display::plain, small_number);
+    describe(Origin::ppid, "ppid", Display::plain, small_number);
+    describe(Origin::file, "file", Display::file);
     describe(Origin::thread, "tid", Display::plain);
     describe(Origin::task, "curtask", Display::hex);
     describe(Origin::comm, "comm", Display::plain);
@@ -181,7 +183,7 @@ uint8_t binary_code(Operation operation) {
 bool names_task(const Operand& operand) {
     const Origin origin = operand.origin;
     return origin == Origin::comm || origin == Origin::pid || origin == Origin::tid ||
-           origin == Origin::uid || origin == Origin::cgroup || origin == Origin::user_stack;
+           origin == Origin::ppid || origin == Origin::uid || origin == Origin::cgroup || origin == Origin::user_stack;
 }
 
 bool is_stack(const Operand& operand) {

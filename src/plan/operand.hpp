@@ -45,15 +45,17 @@ struct Operand {
         birth,  ///< When the thread began. For matching only, and only live.
         pid,
         tid,
+        ppid,
         comm,
         uid,
         cgroup,
+        file, ///< What the one input is: a descriptor, or a pointer to a struct file.
         kernel_stack,
         user_stack,
         // Only in scopes. All are 0 or 1.
         in_interrupt,
         in_cgroup,  ///< The task is in Scope::cgroup or below it.
-        in_command, ///< The task is the command or descends from it.
+        in_command, ///< The task is the command, or with --children a given one, or descends from it.
         /// The process or thread began after the run did, so that its number is a reused one.
         process_is_new,
         thread_is_new,

@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include "plan/binder.hpp"
-#include "plan/names.hpp"
 #include "plan/scope.hpp"
 #include "sys/error.hpp"
 #include "sys/text.hpp"
@@ -61,6 +60,9 @@ Plan bind_request(const Request& request, Source source, Catalog& catalog) {
     binder.bind_scope();
     binder.bind_owners(plan);
     plan.probes = std::move(source.probes);
+    for (Probe& probe : plan.probes) // The types have done their work, and hold on to megabytes.
+        for (Field& field : probe.event.fields)
+            field.c_type = nullptr;
     if (plan.key_words() + plan.carried_words() > KHIST_MAX_KEY_WORDS)
         reject(fmt::format("the keys, and what the end needs of the start, take more than {} bytes",
                            KHIST_MAX_KEY_WORDS * 8),
@@ -82,13 +84,12 @@ std::optional<Plan> bind_one_end(const Request& request, Source source, Probe::R
 }
 
 /// Pairing costs twice as much as counting at one end, so it comes last.
-Plan plan_call_values(const Request& request, Catalog& catalog) {
-    const bool finished_calls = request.source.starts_with("syscall:");
+Plan plan_call_values(const Request& request, const SourceName& name, Catalog& catalog) {
+    const bool finished_calls = name.kind == SourceName::Kind::syscall || name.at_exit;
     if (!finished_calls)
-        if (auto plan = bind_one_end(request, call_source(catalog.find_entries(request.source)),
-                                     Probe::Role::start, catalog))
+        if (auto plan = bind_one_end(request, call_source(catalog.find_entries(name)), Probe::Role::start, catalog))
             return std::move(*plan);
-    const Source source = find_source(request, catalog);
+    const Source source = find_source(request, name, catalog);
     auto plan = bind_one_end(request, source, Probe::Role::end, catalog);
     // The stack at a function's return is not that of its call.
     if (plan && (finished_calls || !has_stack(plan->keys)))
@@ -96,32 +97,15 @@ Plan plan_call_values(const Request& request, Catalog& catalog) {
     return bind_request(request, source, catalog);
 }
 
-void check_value(const Request& request, const Source& source) {
-    const bool profile = source.probes.front().event.kind == Event::Kind::profile;
-    if (profile && !request.value.empty())
-        reject(fmt::format("{} counts samples, and takes no VALUE", request.source),
-               "say what to count them by, as in --by comm");
-    if (profile || !request.value.empty())
-        return;
-    auto names = operand_names(source.probes.front().event, Use::value);
-    if (source.probes.size() > 1)
-        names.emplace_back("ret");
-    reject(fmt::format("{} needs a VALUE to count", request.source),
-           names.empty() ? "it has no integer field, so use common_cpu"
-                         : "name one of " + join(names, ", "));
-}
-
 Plan plan_request(const Request& request, Catalog& catalog) {
-    const bool call_values = !request.durations && names_calls(request.source);
-    if (call_values && !request.value.empty())
-        return plan_call_values(request, catalog);
-    Source source = find_source(request, catalog);
-    if (!request.durations)
-        check_value(request, source);
-    return bind_request(request, std::move(source), catalog);
+    const SourceName name = parse_source(request.source);
+    return !request.durations && name.names_calls() ? plan_call_values(request, name, catalog)
+                                                    : bind_request(request, find_source(request, name, catalog), catalog);
 }
 
 void set_break(const std::string& text, Plan& plan) {
+    if (!plan.subject.has_values())
+        reject("--break-at needs a VALUE to watch", "name one after " + plan.subject.source);
     const IntType type{8, plan.is_signed};
     const Value value = parse_number("--break-at", text, plan.subject.unit, plan.subject.durations);
     if (value > type.max())
@@ -158,8 +142,8 @@ bool Plan::shows_secrets() const {
     const auto is_secret = [&](const Operand& operand) {
         const Field& field = operand.field;
         const bool is_address = field.display == Field::Display::hex || field.display == Field::Display::kernel_symbol;
-        return operand.is_integer() ? of_kernel && is_address && operand.type.bytes == 8
-                                    : operand.memory.is_user || field.may_fail;
+        return operand.origin == Operand::Origin::file ? true : operand.is_integer() ? of_kernel && is_address && operand.type.bytes == 8
+                                    : operand.memory.is_string || operand.memory.is_user || field.may_fail;
     };
     return std::any_of(keys.begin(), keys.end(), [&](const KeyPart& part) { return is_secret(part.operand); }) ||
            std::any_of(probes.begin(), probes.end(),

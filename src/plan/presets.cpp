@@ -204,11 +204,11 @@ constexpr std::array<PresetProbe, 2> lock_probes{{
 }};
 
 constexpr std::array<Preset, 6> all_presets{{
-    {"block", "request issued to completed", block_probes},
-    {"runq", "runnable (woken or preempted) to running", runq_probes, true},
-    {"offcpu", "switched out to switched in", offcpu_probes},
-    {"irq", "time in interrupt handlers", irq_probes},
-    {"softirq", "time in softirq handlers", softirq_probes},
+    {"block", "request issued to completed", block_probes, Story::request, "block:", "block:block_rq_*"},
+    {"runq", "runnable (woken or preempted) to running", runq_probes, Story::cpu_wait, "", "", true},
+    {"offcpu", "switched out to switched in", offcpu_probes, Story::wait},
+    {"irq", "time in interrupt handlers", irq_probes, Story::handler, "irq:"},
+    {"softirq", "time in softirq handlers", softirq_probes, Story::handler},
     {"lock", "wait for a contended kernel lock", lock_probes},
 }};
 
@@ -256,6 +256,13 @@ const Preset* find_preset(std::string_view name) {
     return nullptr;
 }
 
+Story story_of(std::string_view source) {
+    for (const Preset& preset : all_presets)
+        if (preset.name == source || (!preset.group.empty() && source.starts_with(preset.group)))
+            return preset.story;
+    return Story::task;
+}
+
 std::optional<Event> find_preset_event(const Preset& preset, const PresetProbe& probe,
                                        Catalog& catalog) {
     if (probe.when == (catalog.live() ? For::recording : For::live))
@@ -268,6 +275,8 @@ std::optional<Event> find_preset_event(const Preset& preset, const PresetProbe& 
         for (const PresetField& field : probe.fields)
             add_field(*event, field);
         offer_fields(*event, probe.offers);
+        for (Field& field : event->fields)
+            field.is_task_state = probe.about && field.name == fmt::format("{}state", probe.about->prefix);
         return event;
     }
     if (probe.optional)

@@ -16,7 +16,7 @@ struct PresetField {
 
 /// The task that an event is about.
 struct PresetTask {
-    std::string_view prefix;   ///< Of the fields pid and comm.
+    std::string_view prefix;   ///< Of the fields pid, comm and state.
     std::string_view argument; ///< The tracepoint's, which points to the task.
 };
 
@@ -40,15 +40,28 @@ struct PresetProbe {
     bool else_cancels = false;
 };
 
+/// What `khist explain` follows to account for an outlier.
+enum class Story {
+    task,     ///< All that the task did and waited for.
+    wait,     ///< The same, but the task never ran.
+    cpu_wait, ///< The same, and it never slept.
+    request,  ///< A block request.
+    handler,  ///< No task's doing: the time went by on one CPU.
+};
+
 struct Preset {
     std::string_view name;
     std::string_view measures;
     std::span<const PresetProbe> probes;
+    Story story = Story::task;
+    /// The tracepoints of this group have its story too. --save records these events, which are globs.
+    std::string_view group, recorded;
     bool cpu_at_end = false; ///< `cpu` means the CPU of the end.
 };
 
 std::span<const Preset> presets();
 const Preset* find_preset(std::string_view name);
+Story story_of(std::string_view source);
 
 /// The event as the preset shows it. Fails if there is none, unless the probe is optional.
 std::optional<Event> find_preset_event(const Preset& preset, const PresetProbe& probe,

@@ -26,6 +26,7 @@ struct Scope {
     std::optional<std::string> cgroup; ///< A path.
     std::vector<CpuRange> cpus;
     bool command = false; ///< The command and its descendants, from its exec on.
+    bool children = false; ///< The descendants of `pids` too, present and future.
 
     /// A task through whose eyes to look for files, or 0.
     [[nodiscard]] int first_task() const {

@@ -26,11 +26,11 @@ Condition one_of(const std::vector<uint32_t>& numbers, Operand::Origin number,
 
 Condition task_scope(const Scope& scope, const Probe& probe) {
     std::vector<Condition> tests;
-    if (!scope.pids.empty() || !scope.tids.empty())
+    if (!scope.children && (!scope.pids.empty() || !scope.tids.empty()))
         tests.push_back(
             any_of({one_of(scope.pids, Operand::Origin::pid, Operand::Origin::process_is_new),
                     one_of(scope.tids, Operand::Origin::tid, Operand::Origin::thread_is_new)}));
-    if (scope.command)
+    if (scope.command || scope.children)
         tests.push_back(origin_is(Operand::Origin::in_command, 1));
     if (scope.comm)
         tests.push_back(equal_to(task_operand(Operand::Origin::comm), *scope.comm));
@@ -57,6 +57,8 @@ std::map<std::string, std::string> describe_scope(const Scope& scope) {
         details["pid"] = fmt::format("{}", fmt::join(scope.pids, ","));
     if (!scope.tids.empty())
         details["tid"] = fmt::format("{}", fmt::join(scope.tids, ","));
+    if (scope.children)
+        details["children"] = "yes";
     if (scope.comm)
         details["comm"] = *scope.comm;
     if (scope.cgroup)

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include <fmt/format.h>
 
 #include "bpf/plan.h"
 #include "event/syscalls.hpp"
 #include "plan/expression.hpp"
+#include "plan/hints.hpp"
 #include "plan/names.hpp"
 #include "plan/presets.hpp"
 #include "sys/error.hpp"
@@ -16,45 +18,49 @@
 namespace khist {
 namespace {
 
+constexpr size_t most_listed_events = 128;
+
 Probe probe_on(Event event, Probe::Role role) {
     const bool in_kernel = event.kind == Event::Kind::tracepoint || event.is_kernel_function() ||
                            event.kind == Event::Kind::profile;
     return {.event = std::move(event), .role = role, .may_interrupt = in_kernel};
 }
 
-/// For a name that is near no event's, and may be another tool's spelling.
-std::string remedy_for(const std::string& name, const Catalog& catalog) {
-    if (!catalog.live())
-        return "khist list --input shows its events";
-    const size_t colon = name.find(':');
-    if (colon == std::string::npos)
-        return fmt::format("write syscall:{0} or kfunc:{0} for a call; khist list shows the events",
-                           name);
-    const auto prefix = name.substr(0, colon);
-    if (prefix == "kprobe" || prefix == "kretprobe" || prefix == "fentry" || prefix == "fexit")
-        return "write kfunc" + name.substr(colon);
-    return prefix == "tracepoint" ? "write " + name.substr(colon + 1)
-                                  : "khist list shows the events";
+/// One event. For a source of calls, that is their entry.
+Event require_event(const SourceName& name, Catalog& catalog, bool or_preset = false) {
+    if (find_preset(name.text) != nullptr || (name.names_calls() && !catalog.live()))
+        reject(fmt::format("{} is a duration, with a start and an end of its own", name.text),
+               fmt::format("use it alone, as in: khist latency {}", name.text));
+    if (name.names_calls())
+        return name.at_exit ? catalog.find_calls(name).front().exit : catalog.find_entries(name).front().entry;
+    if (name.kind != SourceName::Kind::tracepoint && name.kind != SourceName::Kind::word)
+        return catalog.find_source(name);
+    if (auto event = catalog.find_event(name.text))
+        return std::move(*event);
+    reject_event(name, catalog, or_preset);
 }
 
-Event require_event(const std::string& name, Catalog& catalog, bool or_preset = false) {
-    if (names_calls(name) || find_preset(name) != nullptr)
-        reject(fmt::format("{} is a duration, with a start and an end of its own", name),
-               fmt::format("use it alone, as in: khist latency {}", name));
-    if (auto event = catalog.find_event(name))
-        return std::move(*event);
-    if (is_glob(name))
-        reject(fmt::format("{} is a glob, and a tracepoint is named in full", name),
-               "khist list shows the matches; syscall:, kfunc: and uprobe: take globs");
-    if (name.starts_with("syscalls:") && !name.starts_with("syscalls:sys"))
-        reject(fmt::format("no event is named \"{}\"", name),
-               "did you mean syscall" + name.substr(name.find(':')) + '?');
-    auto names = catalog.event_names();
-    for (const Preset& preset : or_preset ? presets() : std::span<const Preset>{})
-        names.emplace_back(preset.name);
-    reject(
-        fmt::format("no event is named \"{}\"{}", name, catalog.live() ? "" : " in the recording"),
-        suggest(name, names, remedy_for(name, catalog)));
+/// The tracepoints of a list of names and globs. A name without a group has that of the one before.
+std::vector<Event> listed_events(const SourceName& list, Catalog& catalog) {
+    std::set<std::string> names;
+    std::string group;
+    for (std::string item : split_list(list.text)) {
+        item.insert(0, item.find(':') == std::string::npos ? group : "");
+        group = item.substr(0, item.find(':') + 1);
+        std::vector<std::string> matches = is_glob(item) ? catalog.event_names() : std::vector{item};
+        std::erase_if(matches, [&](const std::string& name) { return !glob_matches(item, name); });
+        if (matches.empty())
+            reject(fmt::format("no event matches \"{}\"", item), "khist list shows the events");
+        names.insert(matches.begin(), matches.end());
+    }
+    if (names.size() > most_listed_events)
+        reject(fmt::format("{} is {} tracepoints, and khist takes at most {}", list.text, names.size(), most_listed_events),
+               "narrow the glob; for syscalls, use: khist 'syscall:*' --by func 10");
+    std::vector<Event> events;
+    events.reserve(names.size());
+    for (const std::string& name : names)
+        events.push_back(require_event({.text = name}, catalog));
+    return events;
 }
 
 Vocabulary vocabulary_of(const Event& event, Use use) {
@@ -67,7 +73,9 @@ Vocabulary vocabulary_of(const Event& event, Use use) {
 }
 
 Operand match_operand(const Event& event, const std::string& text, Use use) {
-    return parse_operand(text, vocabulary_of(event, use));
+    Vocabulary words = vocabulary_of(event, use);
+    words.keeps_addresses = true;
+    return parse_operand(text, words);
 }
 
 Source preset_source(const Preset& preset, Catalog& catalog) {
@@ -122,9 +130,13 @@ Probe call_probe(const Call& call, Probe::Role role) {
     return probe;
 }
 
-Source pair_source(const Request& request, Catalog& catalog) {
-    Probe start = probe_on(require_event(request.source, catalog), Probe::Role::start);
-    Probe end = probe_on(require_event(request.end, catalog), Probe::Role::end);
+Source pair_source(const Request& request, const SourceName& name, Catalog& catalog) {
+    const SourceName end_name = parse_source(request.end);
+    if (request.match.empty() && !request.keep)
+        if (const auto calls = catalog.find_calls_between(name, end_name); !calls.empty())
+            return call_source(calls);
+    Probe start = probe_on(require_event(name, catalog), Probe::Role::start);
+    Probe end = probe_on(require_event(end_name, catalog), Probe::Role::end);
     if (request.match.size() > KHIST_MAX_MATCH_PARTS)
         reject(fmt::format("--match takes at most {} keys", +KHIST_MAX_MATCH_PARTS));
     for (const std::string& key : request.match) {
@@ -152,23 +164,13 @@ Source pair_source(const Request& request, Catalog& catalog) {
         end.repeat = start.repeat;
         end.sole_end = start.sole_end = true;
     }
-    const bool is_one_event = request.source == request.end;
+    const bool is_one_event = name.text == end_name.text && name.at_exit == end_name.at_exit;
     end.expects_lone_ends = is_one_event;
     // From one event to its next, the end has to be seen before the start replaces it.
     return {.probes = {std::move(end), std::move(start)}, .is_one_event = is_one_event};
 }
 
-bool is_function_pair(const Request& request, const Catalog& catalog) {
-    return !catalog.live() && request.match.empty() && !request.keep &&
-           request.source.ends_with(":func_entry") && request.end.ends_with(":func_exit");
-}
-
 } // namespace
-
-bool names_calls(std::string_view source) {
-    return source.starts_with("syscall:") || source.starts_with("kfunc:") ||
-           source.starts_with("uprobe:") || source.starts_with("slice:");
-}
 
 Condition syscall_is(const Event& event, bool (*is_wanted)(const std::string& name)) {
     const Field* func = event.field("func");
@@ -187,22 +189,24 @@ Source call_source(const std::vector<Call>& calls) {
     return source;
 }
 
-Source find_source(const Request& request, Catalog& catalog) {
-    if (is_function_pair(request, catalog))
-        return call_source(catalog.find_calls(request.source + " " + request.end));
+Source find_source(const Request& request, const SourceName& name, Catalog& catalog) {
     if (!request.end.empty())
-        return pair_source(request, catalog);
+        return pair_source(request, name, catalog);
     if (!request.match.empty() || request.keep)
         reject("--match and --keep go with START END", "name two events, or drop the option");
-    if (names_calls(request.source))
-        return call_source(catalog.find_calls(request.source));
-    if (const Preset* preset = find_preset(request.source); preset != nullptr && request.durations)
+    if (name.names_calls())
+        return call_source(catalog.find_calls(name));
+    if (const Preset* preset = find_preset(name.text); preset != nullptr && request.durations)
         return preset_source(*preset, catalog);
-    Event event = require_event(request.source, catalog, request.durations);
+    const bool is_list = name.kind == SourceName::Kind::tracepoint &&
+                         (is_glob(name.text) || name.text.find(',') != std::string::npos);
+    Source source;
+    for (Event& event : is_list ? listed_events(name, catalog) : std::vector{require_event(name, catalog, request.durations)})
+        source.probes.push_back(probe_on(std::move(event), Probe::Role::count));
     if (request.durations)
         reject(fmt::format("{} is one event, and a duration needs two", request.source),
                "name the END too, or a WHAT such as block, runq or syscall:read");
-    return {.probes = {probe_on(std::move(event), Probe::Role::count)}};
+    return source;
 }
 
 } // namespace khist

@@ -11,14 +11,11 @@ struct Source {
     bool is_one_event = false; ///< START and END are the same.
 };
 
-/// Whether the source is a syscall:, kfunc:, uprobe: or slice: one.
-bool names_calls(std::string_view source);
-
 /// A start and an end for each call.
 Source call_source(const std::vector<Call>& calls);
 
 /// For calls, the probes are always pairs, whether or not the request needs both ends.
-Source find_source(const Request& request, Catalog& catalog);
+Source find_source(const Request& request, const SourceName& name, Catalog& catalog);
 /// Holds where an end of `syscall:` belongs to a call that is wanted.
 Condition syscall_is(const Event& event, bool (*is_wanted)(const std::string& name));
 

@@ -56,7 +56,7 @@ std::vector<Series> sum_of_sides(Both<const Report*> reports) {
 }
 
 /// Keys are ranked by both sides together, so that both fold the same ones into [other].
-std::vector<Pair> pair_keys(Both<const Report*> reports, Sort sort, std::optional<size_t> top) {
+std::vector<Pair> pair_keys(Both<const Report*> reports, const Figure& sort, std::optional<size_t> top) {
     const std::vector<Series> both = sum_of_sides(reports);
     std::vector<Pair> pairs;
     std::map<Key, size_t> places;
@@ -96,7 +96,7 @@ void compare_figure(Grid& grid, const Comparison& comparison, const Pair& pair,
             grid.cell(numbers[side] ? humanize_real(*numbers[side], Unit::none) + "/s" : "-");
             continue;
         }
-        const Figure one = figure(name, pair.sides[side], comparison.subject().unit);
+        const Cell one = figure_cell(name, pair.sides[side], comparison.subject().unit);
         if (one.exact != "-")
             numbers[side] = std::stod(one.exact);
         grid.cell(one.shown);
@@ -255,10 +255,9 @@ void write_diff_json(Buffer& out, const Comparison& comparison) {
 }
 
 const OutputOptions& comparable(const OutputOptions& options) {
-    const Format format = options.format;
-    if (format != Format::text && format != Format::table && format != Format::json)
-        reject("--diff cannot be written as " + format_names().at(static_cast<size_t>(format)),
-               "use --format text, table or json");
+    if (options.format->diff == Format::Style::none)
+        reject(fmt::format("--diff cannot be written as {}", options.format->name),
+               "use --format " + format_choices(&Format::diff));
     return options;
 }
 
@@ -268,7 +267,7 @@ DiffOutput::DiffOutput(const OutputOptions& options)
     : options_(comparable(options)), destination_(options.path, destination_mode(options)) {}
 
 void DiffOutput::write(const Report& before, const Report& after) {
-    const bool json = options_.format == Format::json;
+    const bool json = options_.format->diff == Format::Style::json;
     const Both<const Report*> reports{&before, &after};
     const Comparison comparison{reports,
                                 pair_keys(reports, sort_for(options_, before.subject),
@@ -277,7 +276,7 @@ void DiffOutput::write(const Report& before, const Report& after) {
     Buffer out([this](std::string_view text) { destination_.write(text); });
     if (json)
         write_diff_json(out, comparison);
-    else if (options_.format == Format::table)
+    else if (options_.format->diff == Format::Style::table)
         write_diff_table(out, comparison);
     else
         write_diff_text(out, comparison);

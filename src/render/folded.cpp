@@ -27,9 +27,10 @@ public:
     void add(Buffer& out, const Report& report) override {
         // Flame graph tools add up equal stacks, so no line may repeat the events of another.
         const Tally& tally = increments_.of(report);
-        const bool by_sum = view_.options.sort == Sort::sum;
+        const Figure sort = view_.options.sort.value_or(Figure("count"));
+        const bool by_sum = sort.kind() == Figure::Kind::total;
         for (const Series* series :
-             Ranking(tally.series, view_.options.sort.value_or(Sort::count), view_.options.top)) {
+             Ranking(tally.series, sort, view_.options.top)) {
             const Histogram& histogram = series->histogram;
             // A flame graph adds the inner calls to their callers by itself.
             const Value weight = by_sum ? histogram.self.value_or(histogram.sum.value_or(-1)) : histogram.count;

@@ -115,7 +115,7 @@ private:
     }
 
     [[nodiscard]] std::string short_p99(const Histogram& all) const {
-        const std::string text = figure("p99", all, view_.subject.unit).shown;
+        const std::string text = figure_cell("p99", all, view_.subject.unit).shown;
         return text.size() <= figure_width
                    ? text
                    : fmt::format("{:.1e}", static_cast<double>(all.percentile(99).value_or(0)));

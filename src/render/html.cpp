@@ -101,7 +101,7 @@ public:
     }
 
 private:
-    [[nodiscard]] std::string in_full(const Figure& figure) const {
+    [[nodiscard]] std::string in_full(const Cell& figure) const {
         const bool plain = figure.name == "count" || figure.name.ends_with('%') ||
                            figure.exact == "-" || subject_.unit == Unit::none;
         return plain ? figure.exact : fmt::format("{} {}", figure.exact, unit_name(subject_.unit));
@@ -110,7 +110,7 @@ private:
     void write_histogram(Buffer& out, const Histogram& histogram) const {
         out << "<dl class=\"figures\">";
         for (const char* name : {"count", "mean", "min", "p50", "p90", "p99", "p99.9", "max"}) {
-            const Figure one = figure(name, histogram, subject_.unit);
+            const Cell one = figure_cell(name, histogram, subject_.unit);
             out.print("<div title=\"{}\"><dt>{}</dt><dd>{}</dd></div>", in_full(one), name,
                       one.shown);
             if (histogram.count == 0 || !subject_.has_values())
@@ -166,7 +166,7 @@ private:
         for (size_t i = 0; i < subject_.keys.size(); ++i)
             out.print("<th scope=\"row\"><a href=\"#key{}\">{}</a>", number,
                       html_text(short_value(subject_.keys[i], series.key[i])));
-        for (const Figure& one : table.line(series.histogram))
+        for (const Cell& one : table.line(series.histogram))
             out.print("<td title=\"{}\">{}", in_full(one), html_text(one.shown));
         out << '\n';
     }
@@ -218,7 +218,7 @@ private:
 
     const Subject& subject_;
     const OutputOptions& options_;
-    Sort sort_;
+    Figure sort_;
     std::vector<RowLabel> labels_;
     RunTotals totals_;
     Increments increments_;

@@ -2,9 +2,9 @@
 
 namespace khist {
 
-KeyTable::KeyTable(const Subject& subject, const Histogram& all, Sort sort) : unit_(subject.unit) {
+KeyTable::KeyTable(const Subject& subject, const Histogram& all, const Figure& sort) : unit_(subject.unit) {
     // The times of calls within each other overlap, and a part of a sum with both signs says nothing.
-    if (sort == Sort::sum && all.sum > 0 && all.min >= 0)
+    if (sort.kind() == Figure::Kind::total && all.sum > 0 && all.min >= 0)
         share_ = all.self ? "self%" : "total%";
     whole_ = shared(all);
     columns_ = {"count", share_};
@@ -21,15 +21,15 @@ long double KeyTable::shared(const Histogram& histogram) const {
                                                         : histogram.sum.value_or(0));
 }
 
-std::vector<Figure> KeyTable::line(const Histogram& histogram) const {
+std::vector<Cell> KeyTable::line(const Histogram& histogram) const {
     const long double part = shared(histogram);
     const auto percent = static_cast<double>(whole_ > 0 ? 100 * part / whole_ : 0);
-    std::vector<Figure> figures;
+    std::vector<Cell> figures;
     for (const std::string_view name : columns_) {
         if (name == share_)
             figures.push_back({name, percentage(part, whole_), fmt::format("{:.6g}%", percent)});
         else
-            figures.push_back(figure(name, histogram, unit_));
+            figures.push_back(figure_cell(name, histogram, unit_));
     }
     return figures;
 }

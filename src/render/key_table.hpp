@@ -8,10 +8,10 @@ namespace khist {
 class KeyTable {
 public:
     /// `all` is all keys together.
-    KeyTable(const Subject& subject, const Histogram& all, Sort sort);
+    KeyTable(const Subject& subject, const Histogram& all, const Figure& sort);
 
     [[nodiscard]] const std::vector<std::string_view>& columns() const { return columns_; }
-    [[nodiscard]] std::vector<Figure> line(const Histogram& histogram) const;
+    [[nodiscard]] std::vector<Cell> line(const Histogram& histogram) const;
 
 private:
     [[nodiscard]] long double shared(const Histogram& histogram) const;

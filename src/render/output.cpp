@@ -11,40 +11,7 @@
 namespace khist {
 namespace {
 
-enum class Shape {
-    blocks,   ///< For people, with a blank line before each report.
-    lines,    ///< For people.
-    records,  ///< For programs.
-    snapshot, ///< One page about the whole run; a stream gets it again at each report.
-    document, ///< The same, but a stream can hold only one, and gets it at the end.
-};
-
-struct FormatEntry {
-    std::string_view name;
-    Shape shape;
-    std::unique_ptr<Renderer> (*make)(const View&);
-
-    [[nodiscard]] bool for_people() const { return shape <= Shape::lines; }
-    [[nodiscard]] bool is_page() const { return shape >= Shape::snapshot; }
-};
-
-/// In the order of Format.
-constexpr std::array<FormatEntry, 8> formats{{{"text", Shape::blocks, make_text},
-                                              {"table", Shape::blocks, make_table},
-                                              {"json", Shape::records, make_json},
-                                              {"csv", Shape::records, make_csv},
-                                              {"prometheus", Shape::snapshot, make_prometheus},
-                                              {"heatmap", Shape::lines, make_heatmap},
-                                              {"html", Shape::document, make_html},
-                                              {"folded", Shape::records, make_folded}}};
-
-size_t position_among(const std::vector<std::string>& names, std::string_view name,
-                      std::string_view what) {
-    for (size_t i = 0; i < names.size(); ++i)
-        if (names[i] == name)
-            return i;
-    reject(fmt::format("unknown {} '{}'", what, name), "use one of " + join(names, ", "));
-}
+using Shape = Format::Shape;
 
 std::string banner(const Subject& subject, std::optional<Nanoseconds> length,
                    std::string_view until) {
@@ -63,7 +30,7 @@ std::string banner(const Subject& subject, std::optional<Nanoseconds> length,
 class FormattedOutput final : public Output {
 public:
     FormattedOutput(const OutputOptions& options, const Subject& subject)
-        : format_(formats.at(static_cast<size_t>(options.format))),
+        : format_(*options.format),
           destination_(options.path, destination_mode(options), options.is_private), view_{options, subject,
                                                                        &destination_},
           renderer_(format_.make(view_)),
@@ -122,7 +89,7 @@ private:
             destination_.publish();
     }
 
-    const FormatEntry& format_;
+    const Format& format_;
     Destination destination_;
     View view_;
     std::unique_ptr<Renderer> renderer_;
@@ -133,24 +100,14 @@ private:
 
 } // namespace
 
-std::vector<std::string> format_names() {
-    std::vector<std::string> names;
-    names.reserve(formats.size());
-    for (const FormatEntry& format : formats)
-        names.emplace_back(format.name);
-    return names;
-}
-
-Format parse_format_name(std::string_view name) {
-    return static_cast<Format>(position_among(format_names(), name, "format"));
-}
-
-Sort parse_sort(std::string_view name) {
-    return static_cast<Sort>(position_among({"count", "sum", "max", "p99"}, name, "sort order"));
+Figure parse_sort(std::string_view name) {
+    if (!is_one_of(std::string(name), "count sum max p99"))
+        reject(fmt::format("unknown sort order '{}'", name), "use one of count, sum, max, p99");
+    return Figure(name == "sum" ? "total" : name);
 }
 
 Destination::Mode destination_mode(const OutputOptions& options) {
-    const FormatEntry& format = formats.at(static_cast<size_t>(options.format));
+    const Format& format = *options.format;
     if (options.append && !options.path)
         reject("--append has no file to add to", "name one with --output");
     if (options.append && format.is_page())
@@ -163,7 +120,7 @@ Destination::Mode destination_mode(const OutputOptions& options) {
 }
 
 std::unique_ptr<Output> make_output(const OutputOptions& options, const Subject& subject) {
-    if (!subject.has_values() && options.sort.value_or(Sort::count) != Sort::count)
+    if (!subject.has_values() && options.sort && !options.sort->is_count())
         reject(fmt::format("--sort: {} has no value to sort by", subject.source),
                "its keys are sorted by count");
     return std::make_unique<FormattedOutput>(options, subject);

@@ -5,26 +5,22 @@
 #include <optional>
 #include <string>
 
-#include "hist/report.hpp"
+#include "hist/figure.hpp"
+#include "render/formats.hpp"
 
 namespace khist {
 
-enum class Format { text, table, json, csv, prometheus, heatmap, html, folded };
-enum class Sort { count, sum, max, p99 };
-
-/// These reject an unknown name, listing the known ones.
-Format parse_format_name(std::string_view name);
-Sort parse_sort(std::string_view name);
-std::vector<std::string> format_names();
+/// Rejects an unknown name, listing the known ones.
+Figure parse_sort(std::string_view name);
 
 struct OutputOptions {
-    Format format = Format::text;
+    const Format* format = &formats().front();
     std::optional<std::string> path;
     bool is_private = false; ///< A new file is for its owner alone.
     bool append = false;
     bool quiet = false;
     std::optional<size_t> top;
-    std::optional<Sort> sort;
+    std::optional<Figure> sort;
     bool intervals = false;  ///< More than one report is expected.
     size_t max_keys = 10000; ///< --max-keys, for the formats that add reports up.
     /// For `khist report`: a file is replaced, and a page written, once and at the end, and the

@@ -1,26 +1,13 @@
 #include "render/ranking.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace khist {
 namespace {
 
-std::optional<Value> rank_of(const Histogram& histogram, Sort sort) {
-    switch (sort) {
-    case Sort::sum:
-        return histogram.total();
-    case Sort::max:
-        return histogram.max;
-    case Sort::p99:
-        return histogram.percentile(99);
-    case Sort::count:
-        break;
-    }
-    return histogram.count;
-}
-
 struct Ranked {
-    Value figure;
+    long double figure;
     uint64_t count;
     const Series* series;
 };
@@ -33,11 +20,11 @@ bool ranks_before(const Ranked& a, const Ranked& b) {
 
 } // namespace
 
-Sort sort_for(const OutputOptions& options, const Subject& subject) {
-    return options.sort.value_or(subject.durations ? Sort::sum : Sort::count);
+Figure sort_for(const OutputOptions& options, const Subject& subject) {
+    return options.sort.value_or(Figure(subject.durations ? "total" : "count"));
 }
 
-Ranking::Ranking(const std::vector<Series>& series, Sort sort, std::optional<size_t> top) {
+Ranking::Ranking(const std::vector<Series>& series, const Figure& sort, std::optional<size_t> top) {
     const auto fold = [this](const Series& one) {
         if (!other_)
             other_ = std::make_unique<Series>(Series{Key(one.key.size(), std::string(other_key))});
@@ -51,7 +38,7 @@ Ranking::Ranking(const std::vector<Series>& series, Sort sort, std::optional<siz
             fold(one);
         else
             ranked.push_back(
-                {rank_of(one.histogram, sort).value_or(highest_value), one.histogram.count, &one});
+                {sort.of(one.histogram).value_or(HUGE_VALL), one.histogram.count, &one});
     }
     const bool keyed = !series.empty() && !series.front().key.empty();
     const size_t kept = std::min(keyed ? top.value_or(SIZE_MAX) : SIZE_MAX, ranked.size());

@@ -8,12 +8,12 @@ namespace khist {
 /// How many keys text and table show without --top.
 inline constexpr size_t default_top = 20;
 
-Sort sort_for(const OutputOptions& options, const Subject& subject);
+Figure sort_for(const OutputOptions& options, const Subject& subject);
 
 /// The `top` greatest series, and then one for the rest. It points into `series`.
 class Ranking {
 public:
-    Ranking(const std::vector<Series>& series, Sort sort, std::optional<size_t> top);
+    Ranking(const std::vector<Series>& series, const Figure& sort, std::optional<size_t> top);
 
     [[nodiscard]] auto begin() const { return shown_.begin(); }
     [[nodiscard]] auto end() const { return shown_.end(); }

@@ -16,7 +16,7 @@ public:
     }
 
     void add(Buffer& out, const Report& report) override {
-        const Sort sort = sort_for(view_.options, view_.subject);
+        const Figure sort = sort_for(view_.options, view_.subject);
         const KeyTable table(view_.subject, combined(report.tally), sort);
         Grid grid;
         for (const size_t i : leading_)
@@ -30,7 +30,7 @@ public:
              Ranking(report.tally.series, sort, view_.options.top.value_or(default_top))) {
             for (const size_t i : leading_)
                 grid.cell(series->key[i].empty() ? "\"\"" : series->key[i]);
-            for (Figure& one : table.line(series->histogram))
+            for (Cell& one : table.line(series->histogram))
                 grid.cell(std::move(one.shown));
             for (const size_t i : trailing_)
                 grid.cell(series->key[i]);

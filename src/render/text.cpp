@@ -1,6 +1,7 @@
 // perf-stat-hist's rows, and a summary.
 #include <algorithm>
 
+#include "render/grid.hpp"
 #include "render/renderer.hpp"
 #include "render/words.hpp"
 
@@ -17,7 +18,12 @@ public:
         write_heading(out, report, view_.options);
         const Ranking ranking(tally.series, sort_for(view_.options, view_.subject),
                               view_.options.top.value_or(default_top));
-        const bool keyed = !view_.subject.keys.empty();
+        const std::vector<KeyColumn>& keys = view_.subject.keys;
+        const bool keyed = !keys.empty();
+        if (!view_.subject.has_values() && std::none_of(keys.begin(), keys.end(), [](const KeyColumn& column) {
+                return column.kind == KeyColumn::Kind::stack;
+            }))
+            return write_counts(out, tally, ranking);
         for (const Series* series : ranking) {
             if (keyed)
                 write_key(out, view_.subject.keys, series->key);
@@ -36,8 +42,44 @@ public:
     }
 
 private:
+    static constexpr size_t bar_width = 38;
+
+    static std::string bar(uint64_t count, uint64_t most) {
+        return fmt::format("|{:<{}}|", std::string(static_cast<size_t>((Value{count} * bar_width + most - 1) / most), '#'), bar_width);
+    }
+
+    /// Where there is no VALUE: a line for each key.
+    void write_counts(Buffer& out, const Tally& tally, const Ranking& ranking) const {
+        const auto rate = [&](uint64_t count) {
+            const double seconds = std::chrono::duration<double>(tally.length).count();
+            return seconds > 0 ? humanize_real(static_cast<double>(count) / seconds, Unit::none) + "/s" : "-";
+        };
+        if (!view_.subject.keys.empty()) {
+            uint64_t most = 1;
+            for (const Series* series : ranking)
+                most = std::max(most, series->histogram.count);
+            Grid grid;
+            for (const KeyColumn& column : view_.subject.keys)
+                grid.column(column.name, Grid::Align::left);
+            grid.column("count", Grid::Align::right);
+            grid.column("rate", Grid::Align::right);
+            grid.column("distribution", Grid::Align::left);
+            for (const Series* series : ranking) {
+                for (const std::string& value : series->key)
+                    grid.cell(value.empty() ? "\"\"" : value);
+                for (const uint64_t count = series->histogram.count;
+                     const std::string& text : {std::to_string(count), rate(count), bar(count, most)})
+                    grid.cell(text);
+            }
+            grid.write(out);
+            out << "\nall keys: ";
+        }
+        const uint64_t count = combined(tally).count;
+        out << "count " << count << ", " << rate(count) << '\n';
+        write_caveats(out, tally);
+    }
+
     void write_rows(Buffer& out, const Counts& rows) const {
-        constexpr size_t bar_width = 38;
         const RowRange range = rows_to_show(view_.subject, rows);
         const uint64_t most = std::max<uint64_t>(rows.greatest(), 1);
         size_t low_width = 10;
@@ -51,10 +93,8 @@ private:
                   "Count", count_width);
         for (size_t row = range.begin; row < range.end; ++row) {
             const uint64_t count = rows.at(row);
-            const auto bar = static_cast<size_t>((Value{count} * bar_width + most - 1) / most);
-            out.print("   {:>{}} -> {:<{}}: {:<{}} |{:<{}}|\n", labels_[row].low, low_width,
-                      labels_[row].high, high_width, count, count_width, std::string(bar, '#'),
-                      bar_width);
+            out.print("   {:>{}} -> {:<{}}: {:<{}} {}\n", labels_[row].low, low_width,
+                      labels_[row].high, high_width, count, count_width, bar(count, most));
         }
         out << '\n';
     }
@@ -63,7 +103,7 @@ private:
         out << "count " << histogram.count;
         if (histogram.count > 0 && view_.subject.has_values())
             for (const char* name : {"mean", "min", "p50", "p90", "p99", "max"})
-                out << ", " << name << ' ' << figure(name, histogram, view_.subject.unit).shown;
+                out << ", " << name << ' ' << figure_cell(name, histogram, view_.subject.unit).shown;
         out << '\n';
     }
 

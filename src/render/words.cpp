@@ -21,20 +21,6 @@ std::string calendar_time(Nanoseconds time, const char* format, bool local, bool
     return fine ? fmt::format("{}.{:03}", shown, rest.count()) : std::string(shown);
 }
 
-std::optional<Value> whole_figure(std::string_view name, const Histogram& histogram) {
-    if (name == "total")
-        return histogram.total();
-    if (name == "self")
-        return histogram.self;
-    if (name == "min")
-        return histogram.min;
-    if (name == "max")
-        return histogram.max;
-    double percent = 0;
-    std::from_chars(name.data() + 1, name.data() + name.size(), percent);
-    return histogram.percentile(percent);
-}
-
 /// The fewest digits with which no two edges read the same.
 int digits_for(const Scale& scale, Unit unit) {
     constexpr int most = 20;
@@ -139,17 +125,15 @@ std::string percentage(long double part, long double whole) {
     return percent > 0 && percent < 0.05 ? "<0.1%" : fmt::format("{:.1f}%", percent);
 }
 
-Figure figure(std::string_view name, const Histogram& histogram, Unit unit) {
-    if (name == "count")
-        return {name, to_string(histogram.count), to_string(histogram.count)};
-    if (name == "mean") {
-        if (const std::optional<double> mean = histogram.mean())
-            return {name, humanize_real(*mean, unit), fmt::format("{}", *mean)};
-    } else if (const std::optional<Value> value = whole_figure(name, histogram)) {
-        if (*value >= lowest_value && *value <= highest_value)
-            return {name, humanize(*value, unit), to_string(*value)};
-    }
-    return {name, "-", "-"};
+Cell figure_cell(std::string_view name, const Histogram& histogram, Unit unit) {
+    const Figure figure(name);
+    const std::optional<long double> number = figure.of(histogram);
+    if (!number || *number < static_cast<long double>(lowest_value) || *number > static_cast<long double>(highest_value))
+        return {name, "-", "-"};
+    if (figure.kind() == Figure::Kind::mean)
+        return {name, humanize_real(*number, unit), fmt::format("{}", static_cast<double>(*number))};
+    const auto value = static_cast<Value>(*number);
+    return {name, figure.is_count() ? to_string(value) : humanize(value, unit), to_string(value)};
 }
 
 std::vector<RowLabel> row_labels(const Scale& scale, Unit unit) {

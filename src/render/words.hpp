@@ -37,12 +37,12 @@ std::string humanize(Nanoseconds length);
 std::string percentage(long double part, long double whole);
 
 /// A figure for people, and exactly; both are "-" where it is unknown.
-struct Figure {
+struct Cell {
     std::string_view name;
     std::string shown, exact;
 };
-/// `name` is count, total, self, mean, min, max or pN.
-Figure figure(std::string_view name, const Histogram& histogram, Unit unit);
+/// `name` is a Figure's.
+Cell figure_cell(std::string_view name, const Histogram& histogram, Unit unit);
 
 /// The bounds of each row, for people. With a unit, they have enough digits to tell all rows
 /// apart, and an upper bound that would be rounded reads "<" and the next row's start.

@@ -6,7 +6,7 @@ endif()
 # toml++ is compiled in from its headers: a shared library would slow the start of every command.
 find_path(TOML_INCLUDE toml++/toml.h REQUIRED)
 find_package(Threads REQUIRED)
-khist_module(serve khist_hist khist_sys Threads::Threads)
+khist_module(serve khist_event)
 target_include_directories(khist_serve SYSTEM PRIVATE "${TOML_INCLUDE}")
 set_source_files_properties(config.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

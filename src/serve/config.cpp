@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "event/source_name.hpp"
 #include "sys/text.hpp"
 
 // toml++ 3.3 asserts things that bad input makes false, though it goes on to report that input
@@ -91,7 +92,7 @@ void read_source(const Pair& pair, HistogramConfig& histogram) {
     std::vector<std::string> events{pair.key == "latency" ? list_texts(pair)
                                                           : std::vector{entry_of(pair).value}};
     // "START END", as on the command line. A path or a symbol may hold spaces of its own.
-    if (pair.key == "latency" && events.size() == 1 && !events[0].starts_with("uprobe:"))
+    if (pair.key == "latency" && events.size() == 1 && parse_source(events[0]).kind != SourceName::Kind::uprobe)
         events = split(events[0], " \t");
     if (events.empty() || events.size() > 2)
         reject("latency takes a WHAT, or a start and an end",

@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "symbols/names.hpp"
+#include "elf/names.hpp"
 
 namespace khist {
 namespace {

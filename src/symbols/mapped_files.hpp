@@ -3,9 +3,9 @@
 
 #include <map>
 
-#include "symbols/functions.hpp"
-#include "symbols/locate.hpp"
-#include "symbols/proc_maps.hpp"
+#include "elf/functions.hpp"
+#include "elf/locate.hpp"
+#include "elf/proc_maps.hpp"
 
 namespace khist {
 

@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "hist/value.hpp"
-#include "symbols/proc_maps.hpp"
+#include "elf/proc_maps.hpp"
 #include "sys/file.hpp"
 
 namespace khist {

@@ -119,4 +119,15 @@ std::string host_name() {
     return kernel_names().nodename;
 }
 
+std::map<uint32_t, uint32_t> parents_of_processes() {
+    std::map<uint32_t, uint32_t> parents;
+    for (const std::string& entry : folder_entries("/proc")) {
+        // The name comes before the state and the parent, and may hold anything.
+        const std::string stat = std::isdigit(entry[0]) != 0 ? read_file("/proc/" + entry + "/stat").value_or("") : "";
+        if (const size_t name_end = stat.rfind(')'); name_end != std::string::npos)
+            parents[static_cast<uint32_t>(std::stoul(entry))] = static_cast<uint32_t>(std::stoul(stat.substr(name_end + 4)));
+    }
+    return parents;
+}
+
 } // namespace khist

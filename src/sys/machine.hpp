@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -26,5 +27,8 @@ void fail_if_locked_down();
 std::optional<uint32_t> child_pid_namespace();
 
 std::string host_name();
+
+/// The parent of every process.
+std::map<uint32_t, uint32_t> parents_of_processes();
 
 } // namespace khist

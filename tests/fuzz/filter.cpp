@@ -1,4 +1,4 @@
-// A filter, from its text to the tests that the step runs.
+// An expression as a filter, a value or a key, from its text to the tests that the step runs.
 #include <cstdlib>
 #include <memory>
 
@@ -11,8 +11,10 @@ using namespace khist;
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     try {
         SampleCatalog catalog;
-        const Plan plan = make_plan(
-            {.source = "sample:event", .value = "u32", .filter = {data, data + size}}, catalog);
+        const std::string text(data, data + size);
+        Request request{.source = "sample:event", .value = "u32", .by = {"s8"}};
+        (size % 4 == 1 ? request.value : size % 4 == 3 ? request.by.front() : request.filter) = text;
+        const Plan plan = make_plan(request, catalog);
         const auto probe = std::make_unique<khist_probe>();
         OpWriter ops([](const Operand&) { return Located{hook_operand(0)}; }, *probe);
         encode_probe(plan, plan.probes[0], {}, ops);

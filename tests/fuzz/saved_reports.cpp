@@ -32,7 +32,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     } catch (const Error&) {
         return 0;
     }
-    std::string json = rendered({sum}, {.format = Format::json, .batch = true});
+    std::string json = rendered({sum}, {.format = &find_format("json"), .batch = true});
     if (combined(parse_report(json).tally).rows != combined(sum.tally).rows)
         std::abort();
     return 0;

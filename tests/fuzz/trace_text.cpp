@@ -2,39 +2,13 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <cstdlib>
-
 #include "collect/replay/replay.hpp"
-#include "recording/recording.hpp"
-#include "sys/error.hpp"
 #include "sys/file.hpp"
+#include "tests/fuzz/read_every_field.hpp"
 
 namespace {
 
 using namespace khist;
-
-void read_every_field(Recording& recording) {
-    std::vector<const Event*> events;
-    for (const std::string& name : recording.event_names()) {
-        events.push_back(recording.find_event(name));
-        if (events.back() == nullptr)
-            std::abort();
-    }
-    recording.keep_quiet();
-    recording.select(events);
-    while (const Record* record = recording.next()) {
-        recording.comm();
-        for (const Field& field : record->event->fields) {
-            try {
-                recording.bytes(field);
-                if (field.kind != Field::Kind::text)
-                    recording.integer(field, field.kind == Field::Kind::array ? 5 : 0);
-            } catch (const Error&) {
-                continue;
-            }
-        }
-    }
-}
 
 void count_durations(const std::string& path, const std::string& source, const std::string& key) {
     const std::unique_ptr<Replay> replay = open_replay(path);

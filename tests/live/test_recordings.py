@@ -495,6 +495,7 @@ def test_a_tasks_name_may_look_like_a_line():
 
 
 def test_packets_of_ctf_metadata_are_whole_or_refused(tmp_path):
+    tmp_path /= "ctf"
     synthetic.write_ctf(tmp_path, 100)
     text = (tmp_path / "metadata").read_bytes()
     bits = (37 + len(text)) * 8

@@ -28,6 +28,6 @@ add_custom_command(OUTPUT khist.skel.h
     COMMAND "${CMAKE_COMMAND}" -E rename khist.skel.new khist.skel.h
     DEPENDS "${bpf_source}" DEPFILE khist.bpf.d VERBATIM)
 
-khist_module(collect/bpf khist_collect khist_collect_specialise khist_collect_step khist_symbols)
+khist_module(collect/bpf khist_catalog khist_collect khist_collect_specialise khist_collect_step khist_symbols)
 target_sources(khist_collect_bpf PRIVATE khist.skel.h)
 target_include_directories(khist_collect_bpf SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")

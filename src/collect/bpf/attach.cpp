@@ -97,6 +97,10 @@ void attach_perf_event(bpf_program& program, perf_event_attr attributes, int cpu
     attributes.size = sizeof attributes;
     const Descriptor event(
         syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC));
+    if (!event && (attributes.type == PERF_TYPE_HARDWARE || attributes.type == PERF_TYPE_HW_CACHE) &&
+        (errno == ENOENT || errno == EOPNOTSUPP))
+        fail("this machine has no such counter as " + what + ", which is usual in a virtual one",
+             "sample by time instead: khist profile:99 --by comm 10");
     if (!event)
         fail_attach(errno, what);
     bpf_link_create_opts options{.sz = sizeof options};
@@ -116,8 +120,9 @@ void attach_tracepoint(bpf_program& program, uint64_t id, const std::string& wha
 }
 
 void attach_timers(bpf_program& program, const Target& target, Links& links) {
-    perf_event_attr attributes{.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_CPU_CLOCK};
-    attributes.sample_period = std::nano::den / target.id;
+    const Sampling& sampling = target.sampling;
+    perf_event_attr attributes{.type = sampling.type, .config = sampling.config};
+    attributes.sample_period = sampling.is_rate ? std::nano::den / sampling.period : sampling.period;
     for (const uint32_t cpu : cpu_numbers("online"))
         attach_perf_event(program, attributes, static_cast<int>(cpu), target.name, links);
 }

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <atomic>
+#include <set>
+#include <utility>
 
 #include <fmt/format.h>
 
 #include "sys/error.hpp"
+#include "sys/machine.hpp"
 #include "sys/text.hpp"
 
 namespace khist {
@@ -26,10 +29,30 @@ uint64_t misses_of(const std::vector<Program>& programs) {
     return total;
 }
 
+/// A process passes its place in the family on only once it has it, so this looks until it finds none
+/// that is new.
+void add_descendants(const std::vector<uint32_t>& pids, const SharedMaps& maps) {
+    std::set<uint32_t> family(pids.begin(), pids.end());
+    for (const uint32_t pid : pids)
+        static_cast<void>(maps.add_to_family(pid));
+    for (bool looks_again = true; looks_again;) {
+        looks_again = false;
+        const auto parents = parents_of_processes();
+        for (size_t known = 0; std::exchange(known, family.size()) != family.size();)
+            for (const auto& [child, parent] : parents)
+                if (family.contains(parent) && family.insert(child).second)
+                    looks_again = maps.add_to_family(child) || looks_again;
+    }
+}
+
 [[noreturn]] void fail_to_attach(const Plan& plan, const Event& event, const HookChoice& choice) {
     const std::string all = join(choice.passed_over, "; ");
     if (plan.attach != Attach::automatic)
         fail(fmt::format("--attach cannot be followed ({})", all), "drop it to let khist choose");
+    if (event.kind == Event::Kind::tracepoint && all.find("only the record has") != std::string::npos &&
+        all.find("the record of") != std::string::npos)
+        fail(fmt::format("khist cannot read both the arguments and the fields of {} ({})", event.name, all),
+             fmt::format("take all from its arguments, which khist list {} shows", event.name));
     if (event.is_kernel_function())
         fail(fmt::format("cannot trace kernel functions here ({})", all),
              "use a tracepoint (khist list), or a kernel that allows function tracing");
@@ -48,6 +71,12 @@ Attachment::Attachment(const Plan& plan, const SharedMaps& maps, const khist_siz
         attach_group(run, group);
     if (plan.scope.command && command != 0)
         follow_family(run, command);
+    if (!plan.scope.children)
+        return;
+    if (kernel.identity().level != 0)
+        fail("--children cannot find the present children from inside a pid namespace", "run khist outside it, or use --cgroup");
+    follow_family(run, 0);
+    add_descendants(plan.scope.pids, maps);
 }
 
 void Attachment::attach_group(const RunFacts& run, const ProbeGroup& group) {

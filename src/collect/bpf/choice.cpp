@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "collect/bpf/architecture.hpp"
+#include "collect/bpf/placement.hpp"
 #include "collect/bpf/raw_table.hpp"
 #include "collect/bpf/return_probe.hpp"
 #include "event/syscalls.hpp"
@@ -104,7 +105,7 @@ private:
     [[nodiscard]] bool needs_arguments() const {
         return any_probe([](const Probe& probe) {
             const auto& fields = probe.event.fields;
-            return probe.about || std::any_of(fields.begin(), fields.end(), [](const Field& field) {
+            return probe.about || reads_arguments(probe) || std::any_of(fields.begin(), fields.end(), [](const Field& field) {
                        return field.storage == Field::Storage::formula;
                    });
         });
@@ -113,9 +114,10 @@ private:
     [[nodiscard]] bool is_preemptible(Hook hook) const {
         if (event_.is_syscall())
             return hook == Hook::raw || (hook == Hook::classic && !shares_tracepoint(event_));
-        const RawEvent* row = hook == Hook::raw ? find_raw_event(event_.name) : nullptr;
-        return row != nullptr && (row->preemption == Preemption::possible ||
-                                  (row->preemption == Preemption::if_real_time && kernel_is_real_time()));
+        const RawEvent* row = find_raw_event(event_.name);
+        const Preemption preemption = row != nullptr ? row->preemption : Preemption::possible;
+        return hook == Hook::raw && (preemption == Preemption::possible ||
+                                     (preemption == Preemption::if_real_time && kernel_is_real_time()));
     }
 
     std::string function_objection(Hook hook) {

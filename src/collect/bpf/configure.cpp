@@ -5,9 +5,10 @@
 
 #include "collect/bpf/architecture.hpp"
 #include "collect/bpf/block_letters.hpp"
+#include "collect/bpf/files.hpp"
 #include "collect/bpf/placement.hpp"
 #include "collect/step/encode.hpp"
-#include "event/live_catalog.hpp"
+#include "catalog/live_catalog.hpp"
 #include "event/syscalls.hpp"
 #include "plan/pointers.hpp"
 #include "sys/cgroups.hpp"
@@ -87,6 +88,8 @@ private:
             describe_namespace();
         if (uses(KHIST_TO_IN_CGROUP, true) || uses(KHIST_TO_CGROUP_KEY, true))
             describe_cgroup();
+        if (uses(KHIST_TO_FILE_KEY, true))
+            describe_files(kernel_, out_.files);
         if (uses(KHIST_TO_RWBS, true))
             describe_block_letters(kernel_.types(), out_);
         return located;
@@ -245,7 +248,7 @@ std::vector<ProgramSpec> configure_programs(const RunFacts& run, const ProbeGrou
         }
     }
     // Tracepoints run their programs in the order of attaching, and uprobes the newest first.
-    if (hook == Hook::usdt)
+    if (hook == Hook::usdt || hook == Hook::uprobe)
         std::reverse(specs.begin(), specs.end());
     return specs;
 }
@@ -257,6 +260,8 @@ std::vector<ProgramSpec> configure_family(const RunFacts& run, pid_t command, Ho
         const Placement placement = place_on_tracepoint(name, hook, run.kernel);
         Configurer configurer(run, probe, placement);
         specs.push_back(specs.empty() ? configurer.fork() : configurer.exec(command));
+        if (command == 0)
+            break;
     }
     return specs;
 }

@@ -41,10 +41,11 @@ bool counts_misses(Hook hook);
 /// What a program is attached to.
 struct Target {
     Hook hook = Hook::raw;
-    uint64_t id = 0; ///< A typed hook's type id; a classic hook's tracepoint; a timer's rate.
+    uint64_t id = 0; ///< A typed hook's type id; a classic hook's tracepoint.
     std::string name;
     bool is_return = false;
     std::vector<Site> sites; ///< Kernel functions, or places in `file`.
+    Sampling sampling;
     std::string file;
     int pid = -1; ///< The only process that needs a user probe.
 };

@@ -9,7 +9,7 @@
 #include "collect/bpf/architecture.hpp"
 #include "collect/bpf/program.hpp"
 #include "collect/step/ops.hpp"
-#include "event/live_catalog.hpp"
+#include "event/tracefs.hpp"
 #include "plan/pointers.hpp"
 #include "sys/error.hpp"
 #include "sys/machine.hpp"
@@ -45,7 +45,8 @@ Operand RunningKernel::member(const std::string& struct_name, Operand pointer,
 }
 
 __u32 RunningKernel::offset(const std::string& struct_name, std::string_view path) {
-    return static_cast<__u32>(member(struct_name, {}, path).number);
+    const Operand found = member(struct_name, {}, path);
+    return static_cast<__u32>((found.origin == Operand::Origin::memory ? found : found.inputs.at(0)).number);
 }
 
 khist_per_cpu RunningKernel::per_cpu_variable(std::string_view name, std::string_view member) {

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "bpf/config.h"
+#include "collect/bpf/files.hpp"
 #include "event/disks.hpp"
 #include "sys/file.hpp"
 #include "sys/text.hpp"
@@ -80,6 +81,8 @@ void LiveNames::add_meaning(const khist_notice& notice, std::string_view bytes) 
         return;
     if (notice.kind == KHIST_NOTICE_BYTES)
         return meanings_.add(notice.value, std::string(bytes));
+    if (notice.kind == KHIST_NOTICE_FILE || notice.kind == KHIST_NOTICE_SOCKET)
+        return meanings_.add(notice.value, file_name(notice, bytes));
     if (notice.kind == KHIST_NOTICE_CGROUP)
         return meanings_.add(notice.value, cgroup_path(notice, bytes));
     const auto* words = reinterpret_cast<const uint64_t*>(bytes.data());

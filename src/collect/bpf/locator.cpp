@@ -220,6 +220,17 @@ std::string Locator::path_to_cgroup(const CgroupTree& tree) const {
          "name the same cgroup under " + main_cgroup_tree().top);
 }
 
+Operand Locator::file_of(const Operand& holder) const {
+    if (holder.is_pointer)
+        return holder;
+    const auto table = [&](std::string_view path) { return kernel_.member("task_struct", hook_operand(KHIST_FROM_TASK), path); };
+    const Operand descriptor = converted(holder, {4, false});
+    const Operand entry = computed(Operation::add, table("files->fdt->fd"),
+                                   computed(Operation::multiply, descriptor, constant_operand(sizeof(void*))));
+    return selected(computed(Operation::less, descriptor, table("files->fdt->max_fds")), integer_at(entry, 0, {}, {}),
+                    constant_operand(0));
+}
+
 Operand Locator::task_fact(const Operand& operand) const {
     const auto member = [&](std::string_view path) {
         return kernel_.member("task_struct", subject(operand), path);
@@ -238,6 +249,11 @@ Operand Locator::task_fact(const Operand& operand) const {
                           : member("tgid");
     case Origin::tid:
         return translates ? derived_operand(KHIST_TO_PID, member("thread_pid")) : member("pid");
+    case Origin::ppid:
+        return translates ? derived_operand(KHIST_TO_PID, member("real_parent->group_leader->thread_pid"))
+                          : member("real_parent->tgid");
+    case Origin::file:
+        return derived_operand(KHIST_TO_FILE_KEY, file_of(operand.inputs.front()));
     case Origin::comm:
         return member("comm");
     case Origin::uid:

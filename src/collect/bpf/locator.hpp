@@ -43,6 +43,8 @@ private:
     [[nodiscard]] Operand call_field(const Field& field) const;
     [[nodiscard]] Operand field(const Operand& operand) const;
     [[nodiscard]] Operand subject(const Operand& operand) const;
+    /// The address of a struct file, or 0.
+    [[nodiscard]] Operand file_of(const Operand& holder) const;
     /// From a task.
     [[nodiscard]] std::string path_to_cgroup(const CgroupTree& tree) const;
     [[nodiscard]] Operand task_fact(const Operand& operand) const;

@@ -91,7 +91,8 @@ SharedMaps::SharedMaps(const Plan& plan, const khist_sizes& sizes) {
         add_array(table_names.at(table), shape_of(static_cast<khist_table>(table), sizes),
                   table == KHIST_LANES || table == KHIST_CONTROL || table == KHIST_KNOWN ? Use::sole_entry : Use::mapped);
     add_array("khist_observed", {sizeof(khist_observations), 1}, Use::sole_entry);
-    add_array("khist_family", {8, plan.scope.command ? size_t{KHIST_MAX_PIDS} / 64 : 1}, Use::kernel_only);
+    add_array("khist_family", {8, plan.scope.command || plan.scope.children ? size_t{KHIST_MAX_PIDS} / 64 : 1},
+              plan.scope.children ? Use::mapped : Use::kernel_only);
     add_array("khist_cgroups", {8, KHIST_KNOWN_CGROUPS}, Use::kernel_only);
     const MeaningShapes shapes(plan);
     add_array("khist_scratch", shapes.scratch, Use::kernel_only);
@@ -136,6 +137,12 @@ Tables::Memory SharedMaps::tables() const {
     for (size_t table = 0; table < KHIST_TABLES; ++table)
         tables.at(table) = maps_.at(table_names.at(table)).memory.get();
     return tables;
+}
+
+bool SharedMaps::add_to_family(uint32_t pid) const {
+    const __u64 bit = 1ULL << pid % 64;
+    auto* words = static_cast<__u64*>(maps_.at("khist_family").memory.get());
+    return (std::atomic_ref(words[pid % KHIST_MAX_PIDS / 64]).fetch_or(bit) & bit) == 0;
 }
 
 void SharedMaps::forget_meanings() {

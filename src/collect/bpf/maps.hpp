@@ -28,6 +28,8 @@ public:
     [[nodiscard]] Tables::Memory tables() const;
     [[nodiscard]] __u32 scratch_mask() const { return mask_of("khist_scratch"); }
     [[nodiscard]] __u32 seen_mask() const { return mask_of("khist_seen"); }
+    /// For --children. False if the process was in the family already.
+    [[nodiscard]] bool add_to_family(uint32_t pid) const;
     /// Makes the kernel send the meaning of each hash again.
     void forget_meanings();
 

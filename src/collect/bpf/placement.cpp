@@ -6,7 +6,7 @@
 
 #include "collect/bpf/architecture.hpp"
 #include "collect/bpf/raw_table.hpp"
-#include "event/live_catalog.hpp"
+#include "event/tracefs.hpp"
 #include "event/syscalls.hpp"
 #include "sys/error.hpp"
 
@@ -94,7 +94,7 @@ Placements place_in_file(const Plan& plan, const Probe& probe, Hook hook) {
                         .name = event.name,
                         .is_return = event.is_exit(),
                         .file = event.file,
-                        .pid = scope.pids.size() == 1 && scope.tids.empty()
+                        .pid = scope.pids.size() == 1 && scope.tids.empty() && !scope.children
                                    ? static_cast<int>(scope.pids[0])
                                    : -1};
     std::vector<size_t> used;
@@ -118,6 +118,12 @@ Placements place_in_file(const Plan& plan, const Probe& probe, Hook hook) {
 }
 
 } // namespace
+
+bool reads_arguments(const Probe& probe) {
+    return probe.event.kind == Event::Kind::tracepoint && probe.reads([](const Operand& operand) {
+        return operand.origin == Operand::Origin::field && operand.field.storage == Field::Storage::argument;
+    });
+}
 
 std::optional<SeccompGate> find_seccomp_gate(RunningKernel& kernel) {
     for (const SeccompGate& gate :
@@ -152,10 +158,12 @@ std::vector<Placement> place_probe(const Plan& plan, const Probe& probe, Hook ho
     if (event.is_kernel_function())
         return place_on_functions(event, hook, event.sites, kernel);
     if (hook == Hook::timer)
-        return {{{.hook = hook, .id = event.id, .name = event.name}}};
+        return {{{.hook = hook, .name = event.name, .sampling = event.sampling}}};
     if (hook == Hook::uprobe || hook == Hook::usdt)
         return place_in_file(plan, probe, hook);
-    if (hook != Hook::classic && find_raw_event(event.name) == nullptr)
+    // The classic hook is slow to remove, which adds up in a list.
+    const bool needs_no_record = reads_arguments(probe) || (!plan.pairs() && plan.probes.size() > 1);
+    if (hook != Hook::classic && find_raw_event(event.name) == nullptr && !needs_no_record)
         fail(fmt::format("only the record has the fields of {}", event.name));
     return hook == Hook::iterator ? place_on_iterator(event, kernel)
                                   : Placements{place_on_tracepoint(event.name, hook, kernel)};

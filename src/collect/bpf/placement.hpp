@@ -19,4 +19,7 @@ struct SeccompGate {
 /// Nothing on a kernel without seccomp.
 std::optional<SeccompGate> find_seccomp_gate(RunningKernel& kernel);
 
+/// Whether it names a tracepoint's own arguments, which its record does not have.
+bool reads_arguments(const Probe& probe);
+
 } // namespace khist

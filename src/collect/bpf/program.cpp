@@ -88,6 +88,13 @@ void keep_frame_on_task_stack(LinkedProgram& program) {
         function.insn_off += unreached.size();
 }
 
+/// For tests and for measuring, KHIST_SPECIALISE can leave passes out.
+Passes chosen_passes() {
+    const char* chosen = std::getenv("KHIST_SPECIALISE");
+    const std::string_view name = chosen != nullptr ? chosen : "";
+    return name == "none" ? Passes::none : name == "evaluation" ? Passes::evaluation : Passes::registers;
+}
+
 /// While this lives, libbpf takes the section "any_hook" for a program of the hook's type, and
 /// calls back between linking the program and loading it.
 class Loader {
@@ -139,7 +146,7 @@ private:
                     {functions, functions + options.func_info_cnt}};
         program_ = specialise(program_, {descriptor_of_constants(program_.code),
                                          {reinterpret_cast<const std::byte*>(skeleton_->rodata),
-                                          bpf_map__value_size(skeleton_->maps.rodata)}});
+                                          bpf_map__value_size(skeleton_->maps.rodata)}}, chosen_passes());
         address_sole_entries(program_.code, *skeleton_, maps_);
         if (target_.hook == Hook::uprobe || target_.hook == Hook::usdt)
             keep_frame_on_task_stack(program_);

@@ -9,7 +9,7 @@
 #include <fmt/format.h>
 
 #include "collect/live_clock.hpp"
-#include "event/live_catalog.hpp"
+#include "event/tracefs.hpp"
 #include "sys/error.hpp"
 #include "sys/file.hpp"
 #include "sys/text.hpp"

@@ -1,4 +1,4 @@
-#include "collect/live.hpp"
+#include "collect/choose/live.hpp"
 
 #include <csignal>
 
@@ -53,6 +53,7 @@ LiveChoice choose_live_collector(const Plan& plan, pid_t command) {
             plan.attach != Attach::automatic)
             throw;
         try {
+            check_perf_plan(plan);
             return {open_perf_collector(plan, command), without_bpf.what()};
         } catch (const Error&) {
             throw without_bpf; // Its remedy is the one that makes everything work.

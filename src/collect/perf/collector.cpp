@@ -24,6 +24,8 @@ void refuse_other_jobs(const Plan& plan) {
         refuse_on_perf("measure durations");
     if (!plan.keys.empty())
         refuse_on_perf("split a histogram with --by");
+    if (plan.scope.children)
+        refuse_on_perf("follow --children");
     if (plan.break_at)
         refuse_on_perf("stop at a value with --break-at");
     if (plan.pairs())
@@ -129,7 +131,6 @@ void check_perf_plan(const Plan& plan) {
 }
 
 std::unique_ptr<Collector> open_perf_collector(const Plan& plan, pid_t command) {
-    check_perf_plan(plan);
     return std::make_unique<PerfCollector>(plan, command);
 }
 

@@ -21,6 +21,8 @@ bool is_syscall_argument(const Field& field, const Event& event) {
 }
 
 [[noreturn]] void refuse_operand(const Operand& operand) {
+    if (operand.origin == Operand::Origin::computed || operand.origin == Operand::Origin::memory)
+        refuse_on_perf("do arithmetic or follow a pointer");
     if (operand.element)
         refuse_on_perf("read " + operand.field.name + ", an element of an array");
     refuse_on_perf("read " + operand.field.name + ", which the kernel's filters do not know");
@@ -125,7 +127,7 @@ Clause condition_clause(const Condition& condition, const Event& event,
 std::vector<RowFilter> row_filters(const Plan& plan, const FilterSetting& setting) {
     const Probe& probe = plan.probes.front();
     const Operand& value = probe.value.value();
-    const StoredInteger stored = stored_integer(value, probe.event, setting);
+    const bool is_fixed = value.origin == Operand::Origin::constant; // As it is where there is no VALUE.
     const Clause common =
         condition_clause(probe.filter, probe.event, setting) & scope_clause(plan, setting);
     const Scale& scale = plan.subject.scale;
@@ -133,8 +135,9 @@ std::vector<RowFilter> row_filters(const Plan& plan, const FilterSetting& settin
     for (uint32_t row = 0; row < scale.rows(); ++row) {
         // The range comes first, since it turns the event away from all rows but one.
         const Clause clause =
-            range_clause(stored, value.type, scale.low(row).value_or(value.type.min()),
-                         scale.high(row).value_or(value.type.max())) &
+            (is_fixed ? Clause(scale.row_of(value.constant()) == row)
+                      : range_clause(stored_integer(value, probe.event, setting), value.type, scale.low(row).value_or(value.type.min()),
+                         scale.high(row).value_or(value.type.max()))) &
             common;
         if (clause.text().size() > longest_kernel_filter)
             refuse_on_perf(fmt::format("write this filter in the {} bytes that the kernel takes",

@@ -10,7 +10,7 @@
 #include <cstring>
 
 #include "collect/perf/refusal.hpp"
-#include "event/live_catalog.hpp"
+#include "catalog/live_catalog.hpp"
 #include "sys/file.hpp"
 #include "sys/machine.hpp"
 #include "sys/text.hpp"

@@ -1,6 +1,7 @@
 // Finding the entries and exits of calls among a recording's events.
 #pragma once
 
+#include "event/source_name.hpp"
 #include "collect/replay/tasks.hpp"
 
 namespace khist {
@@ -60,9 +61,9 @@ private:
 };
 
 // Each rejects a source that the recording cannot have.
-std::unique_ptr<CallReader> read_syscalls(Recording& recording, const std::string& source);
-std::unique_ptr<CallReader> read_slices(Recording& recording, const std::string& source);
-/// "uprobe:FILE:GLOB", or the names of the entry and exit events with a space between.
-std::unique_ptr<CallReader> read_functions(Recording& recording, const std::string& source);
+std::unique_ptr<CallReader> read_syscalls(Recording& recording, const SourceName& source);
+std::unique_ptr<CallReader> read_slices(Recording& recording, const SourceName& source);
+std::unique_ptr<CallReader> read_functions(Recording& recording, const SourceName& source);
+std::unique_ptr<CallReader> read_functions(Recording& recording, const SourceName& entry, const SourceName& exit);
 
 } // namespace khist

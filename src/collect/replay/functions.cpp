@@ -4,7 +4,7 @@
 #include "collect/replay/calls.hpp"
 #include "collect/replay/programs.hpp"
 #include "event/call_fields.hpp"
-#include "symbols/names.hpp"
+#include "elf/names.hpp"
 #include "sys/error.hpp"
 #include "sys/text.hpp"
 
@@ -97,31 +97,33 @@ private:
     OpenCalls open_;
 };
 
-} // namespace
-
-std::unique_ptr<CallReader> read_functions(Recording& recording, const std::string& source) {
-    std::vector<std::string> events = split(source, " ");
-    std::string file = "*", pattern = "*";
-    if (source.starts_with("uprobe:")) {
-        const size_t start = source.find(':') + 1, colon = source.find(':', start);
-        if (colon == std::string::npos || colon == start || colon + 1 == source.size())
-            reject(source + " does not name a file and a function",
-                   "write uprobe:FILE:SYMBOL; either may be '*'");
-        file = source.substr(start, colon - start);
-        pattern = source.substr(colon + 1);
-        std::string provider = "lttng_ust_cyg_profile";
-        if (recording.find_event(provider + "_fast:func_entry") != nullptr)
-            provider += "_fast";
-        events = {provider + ":func_entry", provider + ":func_exit"};
-    }
-    const Event* entry = recording.find_event(events.front());
-    const Event* exit = recording.find_event(events.back());
+std::unique_ptr<CallReader> read_between(Recording& recording, const std::string& source,
+                                         const std::string& entry_name, const std::string& exit_name,
+                                         const std::string& file, const std::string& pattern) {
+    const Event* entry = recording.find_event(entry_name);
+    const Event* exit = recording.find_event(exit_name);
     if (entry == nullptr || exit == nullptr || entry->field("addr") == nullptr)
-        reject(fmt::format("{} does not have both {} and {}", recording.facts().path,
-                           events.front(), events.back()),
+        reject(fmt::format("{} does not have both {} and {}", recording.facts().path, entry_name, exit_name),
                "build with -finstrument-functions, and record with liblttng-ust-cyg-profile.so "
                "preloaded");
     return std::make_unique<Functions>(recording, source, *entry, *exit, file, pattern);
+}
+
+} // namespace
+
+std::unique_ptr<CallReader> read_functions(Recording& recording, const SourceName& source) {
+    const size_t colon = source.target.find(':');
+    if (colon == std::string::npos || colon == 0 || colon + 1 == source.target.size())
+        reject(source.text + " does not name a file and a function", "write uprobe:FILE:SYMBOL; either may be '*'");
+    std::string provider = "lttng_ust_cyg_profile";
+    if (recording.find_event(provider + "_fast:func_entry") != nullptr)
+        provider += "_fast";
+    return read_between(recording, source.text, provider + ":func_entry", provider + ":func_exit",
+                        source.target.substr(0, colon), source.target.substr(colon + 1));
+}
+
+std::unique_ptr<CallReader> read_functions(Recording& recording, const SourceName& entry, const SourceName& exit) {
+    return read_between(recording, entry.text, entry.text, exit.text, "*", "*");
 }
 
 } // namespace khist

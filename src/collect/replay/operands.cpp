@@ -28,7 +28,7 @@ Slot Operands::locate_field(const Operand& operand, const Event& recorded) const
         slot.source = Slot::Source::bytes;
     else if (field->kind == Field::Kind::text)
         slot.source = Slot::Source::byte;
-    else if (wanted.name == "prev_state" && wanted.hidden)
+    else if (wanted.is_task_state)
         slot.source = Slot::Source::task_state;
     else if (field->kind == Field::Kind::integer && operand.type.bytes <= field->size)
         slot.field.type = operand.type;

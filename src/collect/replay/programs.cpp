@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "symbols/locate.hpp"
+#include "elf/locate.hpp"
 #include "sys/error.hpp"
 
 namespace khist {

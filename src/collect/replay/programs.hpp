@@ -4,7 +4,7 @@
 #include <map>
 
 #include "recording/recording.hpp"
-#include "symbols/functions.hpp"
+#include "elf/functions.hpp"
 
 namespace khist {
 

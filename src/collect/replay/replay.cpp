@@ -141,8 +141,6 @@ public:
     std::vector<std::string> event_names() override { return recording_->event_names(); }
 
     std::optional<Event> find_event(const std::string& name) override {
-        if (name.starts_with("usdt:") || name.starts_with("profile:"))
-            refuse_live(name);
         const Event* event = recording_->find_event(name);
         if (event == nullptr)
             return std::nullopt;
@@ -151,12 +149,21 @@ public:
         return *event;
     }
 
-    std::vector<Call> find_calls(const std::string& source) override {
-        if (source.starts_with("kfunc:"))
-            refuse_live(source);
-        calls_ = source.starts_with("syscall:") ? read_syscalls(*recording_, source)
-                 : source.starts_with("slice:") ? read_slices(*recording_, source)
-                                                : read_functions(*recording_, source);
+    Event find_source(const SourceName& source) override { refuse_live(source.text); }
+
+    std::vector<Call> find_calls(const SourceName& source) override {
+        if (source.needs_kernel())
+            refuse_live(source.text);
+        calls_ = source.kind == SourceName::Kind::syscall ? read_syscalls(*recording_, source)
+                 : source.kind == SourceName::Kind::slice ? read_slices(*recording_, source)
+                                                          : read_functions(*recording_, source);
+        return calls_->calls();
+    }
+
+    std::vector<Call> find_calls_between(const SourceName& start, const SourceName& end) override {
+        if (!start.text.ends_with(":func_entry") || !end.text.ends_with(":func_exit"))
+            return {};
+        calls_ = read_functions(*recording_, start, end);
         return calls_->calls();
     }
 

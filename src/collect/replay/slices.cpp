@@ -14,10 +14,10 @@ namespace {
 
 class Slices final : public CallReader {
 public:
-    Slices(const Event& marker, const std::string& source)
-        : pattern_(source.substr(source.find(':') + 1)), text_(*marker.field("buf")) {
+    Slices(const Event& marker, const SourceName& source)
+        : pattern_(source.target), text_(*marker.field("buf")) {
         for (const bool is_asynchronous : {false, true}) {
-            Call& call = add_call(source, {&marker}, {&marker}, 0);
+            Call& call = add_call(source.text, {&marker}, {&marker}, 0);
             std::erase_if(call.entry.fields,
                           [](const Field& field) { return field.name != "func"; });
             call.exit.fields.clear();
@@ -100,12 +100,12 @@ private:
 
 } // namespace
 
-std::unique_ptr<CallReader> read_slices(Recording& recording, const std::string& source) {
+std::unique_ptr<CallReader> read_slices(Recording& recording, const SourceName& source) {
     const Event* marker = recording.find_event("ftrace:print");
     if (marker == nullptr || marker->field("buf") == nullptr)
         reject(recording.facts().path + " has no trace markers, and so no slices",
                "record with atrace, or write B|PID|NAME and E to trace_marker");
-    if (source == "slice:")
+    if (source.target.empty())
         reject("slice: needs a name", "slice:'*' stands for all");
     return std::make_unique<Slices>(*marker, source);
 }

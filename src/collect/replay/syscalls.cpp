@@ -15,8 +15,8 @@ constexpr size_t most_syscall_numbers = 10000;
 
 class Syscalls final : public CallReader {
 public:
-    Syscalls(Recording& recording, const std::string& source)
-        : source_(source), pattern_(source.substr(source.find(':') + 1)),
+    Syscalls(Recording& recording, const SourceName& source)
+        : source_(source.text), pattern_(source.target),
           machine_(recording.facts().machine) {
         if (never_returns(pattern_))
             reject(pattern_ + " does not return", "count syscalls:sys_enter_" + pattern_);
@@ -186,7 +186,7 @@ private:
 
 } // namespace
 
-std::unique_ptr<CallReader> read_syscalls(Recording& recording, const std::string& source) {
+std::unique_ptr<CallReader> read_syscalls(Recording& recording, const SourceName& source) {
     return std::make_unique<Syscalls>(recording, source);
 }
 

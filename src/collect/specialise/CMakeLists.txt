@@ -1,1 +1,1 @@
-khist_module(collect/specialise)
+khist_module(collect/specialise khist_sys)

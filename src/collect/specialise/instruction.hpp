@@ -65,6 +65,7 @@ using Function = std::vector<Instruction>;
 
 Instruction copying(size_t from, size_t to);
 
+/// Fails at an instruction whose meaning the specialiser does not know.
 Function decode_function(std::span<const bpf_insn> code);
 /// Nothing if a jump does not reach.
 std::optional<std::vector<bpf_insn>> encode_function(const Function& function);

@@ -88,7 +88,9 @@ LinkedProgram link_functions(const std::vector<std::vector<bpf_insn>>& functions
 
 } // namespace
 
-LinkedProgram specialise(const LinkedProgram& program, const Constants& constants) {
+LinkedProgram specialise(const LinkedProgram& program, const Constants& constants, Passes passes) {
+    if (passes == Passes::none)
+        return program;
     auto functions = split_functions(program);
     const Function main = decode_function(functions.front());
     std::vector<size_t> arities(functions.size());
@@ -98,7 +100,7 @@ LinkedProgram specialise(const LinkedProgram& program, const Constants& constant
                                     : helper_arity(call.imm);
     });
     auto evaluated = evaluate_function(main, flow, constants);
-    if (evaluated)
+    if (evaluated && passes == Passes::registers)
         reassign_registers(*evaluated, flow);
     auto code = evaluated ? encode_function(*evaluated) : std::nullopt;
     if (!code)

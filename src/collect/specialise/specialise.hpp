@@ -13,8 +13,16 @@ struct LinkedProgram {
     std::vector<bpf_func_info> functions; ///< In order; the first is the main one.
 };
 
+/// Each level has the passes of those before it.
+enum class Passes {
+    none,
+    /// Constant propagation with loop unrolling and branch folding, and then dead code elimination.
+    evaluation,
+    registers, ///< Register allocation again, with copy coalescing.
+};
+
 /// The program with its main function evaluated, and without the functions that it no longer
 /// calls. A program that would grow too large is returned as it is.
-LinkedProgram specialise(const LinkedProgram& program, const Constants& constants);
+LinkedProgram specialise(const LinkedProgram& program, const Constants& constants, Passes passes = Passes::registers);
 
 } // namespace khist

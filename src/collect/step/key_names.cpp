@@ -16,15 +16,6 @@
 namespace khist {
 namespace {
 
-std::string ip_name(std::string_view bytes) {
-    constexpr std::string_view mapped_prefix{"\0\0\0\0\0\0\0\0\0\0\xff\xff", 12};
-    if (bytes.starts_with(mapped_prefix))
-        bytes.remove_prefix(mapped_prefix.size());
-    std::array<char, INET6_ADDRSTRLEN> text{};
-    inet_ntop(bytes.size() == 16 ? AF_INET6 : AF_INET, bytes.data(), text.data(), text.size());
-    return text.data();
-}
-
 std::string sockaddr_name(std::string_view bytes) {
     const int family = bytes[0] | bytes[1]; // In either byte order.
     if (family == AF_INET6 && bytes.size() >= offsetof(sockaddr_in6, sin6_scope_id))
@@ -103,6 +94,28 @@ std::string number_name(const Operand& operand, uint64_t word, const Namer& name
     }
 }
 
+/// The unit or the container that a cgroup's path names: the innermost, where there are several. Anything else
+/// is shown whole.
+std::string part_of_path(Field::Display display, const std::string& path) {
+    if (display != Field::Display::service && display != Field::Display::container)
+        return path;
+    constexpr size_t id_digits = 64;
+    constexpr size_t short_id_digits = 12;
+    constexpr std::string_view lxc_prefix = "lxc.payload.";
+    std::string found = "[none]";
+    for (const std::string& name : split(path, "/")) {
+        if (display == Field::Display::service) {
+            found = is_one_of(name, "*.service *.scope *.socket *.mount *.swap") ? name : found;
+            continue;
+        }
+        found = name.starts_with(lxc_prefix) ? name.substr(lxc_prefix.size()) : found;
+        for (const std::string& word : split(name, "-.:"))
+            if (word.size() == id_digits && word.find_first_not_of("0123456789abcdef") == std::string::npos)
+                found = word.substr(0, short_id_digits);
+    }
+    return found;
+}
+
 /// Nothing if the meaning of a hash is not known.
 std::optional<std::string> part_name(const KeyPart& part, const unsigned long long* words,
                                      const Namer& namer) {
@@ -118,7 +131,7 @@ std::optional<std::string> part_name(const KeyPart& part, const unsigned long lo
         return number_name(part.operand, *words, namer);
     const auto meaning = is_hash ? namer.meanings->find(words[part.words - 1]) : std::nullopt;
     if (is_hash && (!meaning || part.kind >= KHIST_PART_HASH))
-        return meaning ? std::optional(printable(*meaning)) : std::nullopt;
+        return meaning ? std::optional(printable(part_of_path(field.display, *meaning))) : std::nullopt;
     const std::string_view bytes =
         meaning ? std::string_view(*meaning)
                 : std::string_view(reinterpret_cast<const char*>(words),
@@ -127,6 +140,15 @@ std::optional<std::string> part_name(const KeyPart& part, const unsigned long lo
 }
 
 } // namespace
+
+std::string ip_name(std::string_view bytes) {
+    constexpr std::string_view mapped_prefix{"\0\0\0\0\0\0\0\0\0\0\xff\xff", 12};
+    if (bytes.starts_with(mapped_prefix))
+        bytes.remove_prefix(mapped_prefix.size());
+    std::array<char, INET6_ADDRSTRLEN> text{};
+    inet_ntop(bytes.size() == 16 ? AF_INET6 : AF_INET, bytes.data(), text.data(), text.size());
+    return text.data();
+}
 
 Key name_key(const Plan& plan, const unsigned long long* words, const Namer& namer) {
     Key key;

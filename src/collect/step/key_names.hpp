@@ -18,6 +18,9 @@ struct Namer {
     std::optional<uint64_t> address_secret;
 };
 
+/// Of 4 or 16 bytes in network order.
+std::string ip_name(std::string_view bytes);
+
 /// `words` holds Plan::key_words() words. A key with a hash whose meaning found no room on its way
 /// here is the overflow key.
 Key name_key(const Plan& plan, const unsigned long long* words, const Namer& namer);

@@ -9,13 +9,13 @@ namespace {
 
 using Names = std::set<std::string>;
 
-Names chosen_for(const Subject& subject, const std::vector<std::string>& more = {}) {
+Names chosen_for(const Plan& plan, const std::vector<std::string>& more = {}) {
     const std::vector<std::string> available = {
         "block:block_rq_issue",   "kmem:kfree",
         "kmem:kmalloc",           "raw_syscalls:sys_enter",
         "sched:sched_switch",     "syscalls:sys_enter_read",
         "syscalls:sys_exit_read", "syscalls:sys_exit_newfstat"};
-    Names chosen = choose_events(available, subject, more);
+    Names chosen = choose_events(available, plan, more);
     CHECK(chosen.erase("sched:sched_switch") == 1);
     return chosen;
 }
@@ -23,13 +23,15 @@ Names chosen_for(const Subject& subject, const std::vector<std::string>& more = 
 } // namespace
 
 TEST_CASE("the subject's own tracepoints are recorded") {
-    CHECK(chosen_for({.source = "runq"}).empty());
-    CHECK(chosen_for({.source = "block"}) == Names{"block:block_rq_issue"});
-    CHECK(chosen_for({.source = "syscall:*"}) == Names{"raw_syscalls:sys_enter"});
-    CHECK(chosen_for({.source = "syscall:read"}) ==
-          Names{"syscalls:sys_enter_read", "syscalls:sys_exit_read"});
-    CHECK(chosen_for({.source = "syscall:fstat"}) == Names{"syscalls:sys_exit_newfstat"});
-    CHECK(chosen_for({.source = "kmem:kmalloc", .details = {{"end", "kmem:kfree"}}}) ==
+    const auto syscall = [](std::vector<Site> sites) {
+        return Plan{.probes = {{.event = {.kind = Event::Kind::syscall_exit, .sites = std::move(sites)}}}};
+    };
+    CHECK(chosen_for({.subject = {.source = "runq"}}).empty());
+    CHECK(chosen_for({.subject = {.source = "block"}}) == Names{"block:block_rq_issue"});
+    CHECK(chosen_for(syscall(std::vector<Site>(300))) == Names{"raw_syscalls:sys_enter"});
+    CHECK(chosen_for(syscall({{"read"}, {"fstat"}})) ==
+          Names{"syscalls:sys_enter_read", "syscalls:sys_exit_read", "syscalls:sys_exit_newfstat"});
+    CHECK(chosen_for({.probes = {{.event = {.name = "kmem:kmalloc"}}, {.event = {.name = "kmem:kfree"}}}}) ==
           Names{"kmem:kfree", "kmem:kmalloc"});
 }
 

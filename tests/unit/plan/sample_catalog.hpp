@@ -31,9 +31,11 @@ public:
                         .type = {2, false}}}};
     }
 
-    std::vector<Call> find_calls(const std::string& source) override {
-        const Event entry{.name = source, .fields = {argument_field("arg0", 0, {}, "u64")}};
-        const Event exit{.name = source, .fields = {result_field({8, true}, "long")}};
+    Event find_source(const SourceName& source) override { return {.name = source.text}; }
+
+    std::vector<Call> find_calls(const SourceName& source) override {
+        const Event entry{.name = source.text, .fields = {argument_field("arg0", 0, {}, "u64")}};
+        const Event exit{.name = source.text, .fields = {result_field({8, true}, "long")}};
         return {{entry, exit, true}};
     }
 };

@@ -55,11 +55,11 @@ TEST_CASE("keys past --top are summed as [other]") {
         start_key(report, "k" + std::to_string(times));
         count_value(report, 60 / times / times, times);
     }
-    CHECK(rendered({report}, {.format = Format::table, .top = 1}) ==
+    CHECK(rendered({report}, {.format = &find_format("table"), .top = 1}) ==
           "COMM     COUNT  COUNT%  TOTAL  MIN  MEAN  P50  P99  MAX\n"
           "k6           6   60.0%      6    1     1    1    1    1\n"
           "[other]      4   40.0%     78    6  19.5    6   60   60\n");
-    CHECK(rendered({report}, {.format = Format::folded, .top = 2, .sort = Sort::sum}) ==
+    CHECK(rendered({report}, {.format = &find_format("folded"), .top = 2, .sort = parse_sort("sum")}) ==
           "k1 60\nk3 18\n[other] 6\n");
 }
 
@@ -69,7 +69,7 @@ TEST_CASE("a flat profile has self time, and shows what is pending") {
     count_value(report, 2000);
     report.tally.series[0].histogram.self = 500;
     report.tally.pending = Pending{2, std::chrono::seconds(5)};
-    const std::string table = rendered({report}, {.format = Format::table});
+    const std::string table = rendered({report}, {.format = &find_format("table")});
     CHECK(has(table, "TOTAL    SELF"));
     CHECK(has(table, " 2 us  500 ns"));
     CHECK(table.ends_with("pending 2, oldest 5 s\n"));
@@ -81,7 +81,7 @@ TEST_CASE("csv quotes, and lets no cell be a formula") {
     count_value(report, -1);
     start_key(report, "-100");
     count_value(report, 1, 2);
-    CHECK(rendered({report}, {.format = Format::csv}) ==
+    CHECK(rendered({report}, {.format = &find_format("csv")}) ==
           "time,comm,low,high,count\n"
           "2027-01-02T10:00:00.000Z,-100,,-1,0\n"
           "2027-01-02T10:00:00.000Z,-100,0,,2\n"
@@ -92,7 +92,7 @@ TEST_CASE("csv quotes, and lets no cell be a formula") {
 TEST_CASE("csv finds a formula behind spaces and quotes") {
     Report report = sample_report({.buckets = "0"});
     start_key(report, "a;\"=b; +c d=e");
-    CHECK(has(rendered({report}, {.format = Format::csv}), R"(,"a;""'=b; '+c d=e",)"));
+    CHECK(has(rendered({report}, {.format = &find_format("csv")}), R"(,"a;""'=b; '+c d=e",)"));
 }
 
 TEST_CASE("saved intervals of different days can be told apart") {
@@ -102,9 +102,9 @@ TEST_CASE("saved intervals of different days can be told apart") {
     const std::string last = day_of(reports[2].tally.start);
     CHECK((first.starts_with("2027-01-0") && first != last));
     const std::string table =
-        rendered(reports, {.format = Format::table, .intervals = true, .batch = true});
+        rendered(reports, {.format = &find_format("table"), .intervals = true, .batch = true});
     CHECK((table.starts_with(first + ' ') && has(table, '\n' + last + ' ')));
-    const auto lines = split(rendered(reports, {.format = Format::heatmap, .batch = true}), "\n");
+    const auto lines = split(rendered(reports, {.format = &find_format("heatmap"), .batch = true}), "\n");
     REQUIRE(lines.size() == 8);
     CHECK((lines[3] == first && lines[6] == last));
 }
@@ -113,7 +113,7 @@ TEST_CASE("prometheus has inclusive bounds in base units, and adds intervals up"
     Report report = sample_report({.buckets = "10 100"}, Unit::us);
     count_value(report, 9);
     count_value(report, 10);
-    CHECK(rendered({report, report}, {.format = Format::prometheus, .batch = true})
+    CHECK(rendered({report, report}, {.format = &find_format("prometheus"), .batch = true})
               .starts_with("# HELP khist_a_b_v_seconds a:b v\n"
                            "# TYPE khist_a_b_v_seconds histogram\n"
                            "khist_a_b_v_seconds_bucket{le=\"0.000009\"} 2\n"
@@ -122,7 +122,7 @@ TEST_CASE("prometheus has inclusive bounds in base units, and adds intervals up"
                            "khist_a_b_v_seconds_sum 0.000038\n"
                            "khist_a_b_v_seconds_count 4\n"));
     report.cumulative = true;
-    CHECK(has(rendered({report, report}, {.format = Format::prometheus, .batch = true}),
+    CHECK(has(rendered({report, report}, {.format = &find_format("prometheus"), .batch = true}),
               "_count 2\n"));
 }
 
@@ -144,9 +144,9 @@ TEST_CASE("a profile shows counts alone") {
         {"kstack", KeyColumn::Kind::stack}, {"ustack", KeyColumn::Kind::stack}, {"comm"}};
     report.tally.series[0].key = {"sys_read;vfs_read", "main;read", "a;b"};
     count_value(report, 0, 7);
-    CHECK(rendered({report}, {.format = Format::folded}) == "a:b;main;read;sys_read;vfs_read 7\n");
+    CHECK(rendered({report}, {.format = &find_format("folded")}) == "a:b;main;read;sys_read;vfs_read 7\n");
     CHECK_FALSE(has(rendered({report}, {}), "->"));
-    CHECK(has(rendered({report}, {.format = Format::json}), R"("count":7,"sum":null,"min":null)"));
+    CHECK(has(rendered({report}, {.format = &find_format("json")}), R"("count":7,"sum":null,"min":null)"));
 }
 
 TEST_CASE("the heat map of cumulative reports shows what each adds, within the width") {
@@ -156,7 +156,7 @@ TEST_CASE("the heat map of cumulative reports shows what each adds, within the w
     Report later = report;
     later.tally.length *= 2;
     count_value(later, 4000, 7);
-    const auto lines = split(rendered({report, later}, {.format = Format::heatmap}), "\n");
+    const auto lines = split(rendered({report, later}, {.format = &find_format("heatmap")}), "\n");
     REQUIRE(lines.size() == 5);
     CHECK(has(lines[3], "|@ "));
     CHECK(has(lines[4], "@|        7 "));
@@ -176,7 +176,7 @@ TEST_CASE("the page stays under 2 MB with an hour of full intervals and long key
         start_key(hour[i], std::to_string(i) + std::string(1000, '<'));
         count_value(hour[i], 1);
     }
-    const std::string page = rendered(hour, {.format = Format::html, .batch = true});
+    const std::string page = rendered(hour, {.format = &find_format("html"), .batch = true});
     CHECK(page.size() < 2'000'000);
     CHECK(has(page, "<dd>460800003600</dd>"));
     CHECK(has(page, "[other]"));

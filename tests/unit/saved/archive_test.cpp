@@ -16,7 +16,7 @@ using namespace khist;
 namespace {
 
 std::string saved(const std::vector<Report>& reports) {
-    return rendered(reports, {.format = Format::json, .batch = true});
+    return rendered(reports, {.format = &find_format("json"), .batch = true});
 }
 
 Report merge_files(const std::vector<std::string>& texts, std::vector<std::string> by = {}) {

@@ -14,7 +14,7 @@
 #include "collect/bpf/maps.hpp"
 #include "collect/bpf/placement.hpp"
 #include "collect/bpf/raw_table.hpp"
-#include "event/live_catalog.hpp"
+#include "catalog/live_catalog.hpp"
 #include "sys/text.hpp"
 
 using namespace khist;

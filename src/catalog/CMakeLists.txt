@@ -1,0 +1,1 @@
+khist_module(catalog khist_event khist_user)

@@ -1,0 +1,138 @@
+#include "code/returns.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace khist {
+namespace {
+
+using Risk = ReturnPlanner::Risk;
+
+// Each list has a blank on both sides of every name. Leading underscores are left out.
+
+/// These use their own return address, return twice, or have no caller. Their callers are safe.
+constexpr std::string_view own_return_users =
+    " setjmp sigsetjmp sigjmp_save getcontext vfork clone clone3 dlsym dlvsym mcount fentry__ start"
+    " start_context restore_rt dl_runtime_resolve_xsavec dl_runtime_resolve_xsave ";
+
+/// These unwind or switch the stack.
+constexpr std::string_view stack_changers =
+    " swapcontext setcontext jump_fcontext ontop_fcontext backtrace cxa_throw cxa_rethrow"
+    " Unwind_RaiseException Unwind_Resume Unwind_Resume_or_Rethrow Unwind_ForcedUnwind"
+    " Unwind_Backtrace ";
+
+/// The functions of the C library that run the program's code, which may throw.
+constexpr std::string_view callback_runners =
+    " qsort qsort_r bsearch lfind lsearch tsearch tfind tdelete twalk twalk_r tdestroy ftw ftw64"
+    " nftw nftw64 scandir scandir64 scandirat scandirat64 glob glob64 pthread_once call_once"
+    " dl_iterate_phdr dlopen dlmopen dlclose argp_parse exit libc_start_main libc_start_call_main"
+    " start_thread msort_with_tmp pthread_once_slow pthread_exit thrd_exit ";
+
+/// Where threads usually wait when they are cancelled.
+constexpr std::string_view cancellation_points =
+    " accept accept4 clock_nanosleep connect epoll_pwait epoll_wait fgets fread getline msgrcv"
+    " nanosleep pause poll ppoll pread pread64 pselect pthread_cond_clockwait"
+    " pthread_cond_timedwait pthread_cond_wait pthread_join pthread_testcancel read readv recv"
+    " recvfrom recvmmsg recvmsg select sem_timedwait sem_wait send sendmsg sendto sigsuspend"
+    " sigtimedwait sigwait sigwaitinfo sleep usleep wait wait4 waitid waitpid write writev ";
+
+bool listed(std::string_view list, std::string_view name) {
+    name.remove_prefix(std::min(name.find_first_not_of('_'), name.size()));
+    return list.find(" " + std::string(name.substr(0, name.find('.'))) + " ") != std::string::npos;
+}
+
+Risk risk_of_known(std::string_view name) {
+    if (listed(stack_changers, name) || listed(callback_runners, name))
+        return Risk::real;
+    return listed(cancellation_points, name) ? Risk::slight : Risk::none;
+}
+
+/// A program, not a library, that neither catches, throws nor switches stacks.
+bool is_plain_c_program(const ElfFile& file) {
+    const bool program = file.header().e_type == ET_EXEC || file.section(".interp") != nullptr;
+    if (!program || !file.library_names(DT_SONAME).empty() ||
+        file.section(".gcc_except_table") != nullptr)
+        return false;
+    const std::vector<ElfFile::Entry> symbols = file.symbols(SHT_DYNSYM);
+    return std::none_of(symbols.begin(), symbols.end(), [](const ElfFile::Entry& entry) {
+        return entry.name.starts_with("_Z") || listed(stack_changers, entry.name);
+    });
+}
+
+bool is_c_library(std::string_view name) {
+    return name.starts_with("libc.") || name.starts_with("libm.so") ||
+           name.starts_with("libpthread.so");
+}
+
+Risk highest_risk_in(const ElfFile& file) {
+    const std::vector<std::string_view> own = file.library_names(DT_SONAME);
+    if (std::any_of(own.begin(), own.end(), is_c_library))
+        return Risk::none;
+    if (!is_plain_c_program(file))
+        return Risk::real;
+    const std::vector<std::string_view> needed = file.library_names(DT_NEEDED);
+    return std::all_of(needed.begin(), needed.end(), is_c_library) ? Risk::none : Risk::slight;
+}
+
+} // namespace
+
+ReturnPlanner::ReturnPlanner(const ElfFile& file, const FunctionTable& functions, bool kernel_is_safe)
+    : file_(file), functions_(functions), kernel_is_safe_(kernel_is_safe), ceiling_(highest_risk_in(file)) {}
+
+CodeMap& ReturnPlanner::code() {
+    return code_ ? *code_ : code_.emplace(file_, functions_);
+}
+
+Risk ReturnPlanner::risk_by_name(uint64_t address) const {
+    Risk risk = address == file_.header().e_entry ? Risk::real : Risk::none;
+    for (const Function& alias : functions_.holding(address))
+        risk = std::max(risk, listed(own_return_users, alias.symbol) ? Risk::real
+                                                                     : risk_of_known(alias.symbol));
+    return risk;
+}
+
+Risk ReturnPlanner::risk_by_callees(uint64_t address) {
+    constexpr size_t most_followed = 500;
+    Risk risk = Risk::none;
+    std::set<uint64_t> seen = {address};
+    for (std::vector<uint64_t> ahead = {address}; !ahead.empty() && risk != Risk::real;) {
+        const uint64_t next = ahead.back();
+        ahead.pop_back();
+        const Body& body = code().body(next);
+        if (!body.decoded || body.calls_unknown || seen.size() > most_followed)
+            return Risk::real;
+        for (const Function& alias : functions_.holding(next))
+            risk = std::max(risk, risk_of_known(alias.symbol));
+        for (const Import& import : body.imports)
+            risk = std::max(risk, import.from_glibc ? risk_of_known(import.name) : Risk::real);
+        for (const uint64_t callee : body.callees)
+            if (seen.insert(callee).second)
+                ahead.push_back(callee);
+    }
+    return risk;
+}
+
+ReturnProbes ReturnPlanner::plan(uint64_t address) {
+    Risk risk = kernel_is_safe_ ? risk_by_name(address) : Risk::real;
+    if (risk < ceiling_)
+        risk = std::max(risk, std::min(ceiling_, risk_by_callees(address)));
+    if (risk == Risk::none)
+        return {.hijack = true};
+
+    const Body& body = code().body(address);
+    // A function that is one return instruction would have its two probes in no certain order.
+    if (!body.tail_calls && !body.returns.empty() && body.returns.front() != address)
+        return {.instructions = body.returns};
+    if (risk == Risk::slight)
+        return {.hijack = true};
+    if (body.decoded && !body.tail_calls)
+        return {.obstacle = "never returns"};
+    const std::string harm = kernel_is_safe_ ? "could crash under a return probe, and " : "could crash under a return probe, which this kernel lets seccomp refuse, and ";
+    if (body.tail_calls)
+        return {.obstacle = harm + "leaves by a tail call"};
+    return {.obstacle = harm + (can_decode(file_.header().e_machine)
+                                    ? "its return instructions cannot be found"
+                                    : "this khist was built without KHIST_X86_DECODER")};
+}
+
+} // namespace khist

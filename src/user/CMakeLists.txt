@@ -1,0 +1,1 @@
+khist_module(user khist_code khist_event)

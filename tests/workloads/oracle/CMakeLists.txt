@@ -1,0 +1,2 @@
+add_executable(specialiser_oracle specialiser_oracle.cpp)
+target_link_libraries(specialiser_oracle PRIVATE khist_collect_specialise PkgConfig::LIBBPF)
