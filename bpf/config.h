@@ -1,6 +1,6 @@
-// What user space tells the kernel side besides the probe: where things are in this kernel, and what
-// the operations of an expression mean there. Offsets come from BTF at run time, so the program
-// needs no relocation.
+// What user space tells the kernel side besides the probe: where things are in this kernel, and
+// what the operations of an expression mean there. Offsets come from BTF at run time, so the
+// program needs no relocation.
 #pragma once
 
 #include "plan.h"
@@ -57,13 +57,13 @@ enum {
 
 // Which events to turn away before the step. khist_kernel.checks has any of these.
 enum khist_checks {
-    KHIST_SKIP_OWN = 1,           // khist's own. Without `tgid_offset`, this asks a helper.
-    KHIST_KEEP_INTERRUPTS = 2,    // But not those of an interrupt that came while khist ran.
-    KHIST_SKIP_32_BIT = 4,        // Calls.
-    KHIST_ONE_SYSCALL = 8,        // All but `only_syscall`.
-    KHIST_SOME_SYSCALLS = 16,     // All but those in `syscalls`.
-    KHIST_ONLY_DENIED = 32,       // At the return from seccomp: all but `is_denied`.
-    KHIST_ONLY_PASSED_OVER = 64,  // All but those for which the kernel has just skipped a kprobe.
+    KHIST_SKIP_OWN = 1,          // khist's own. Without `tgid_offset`, this asks a helper.
+    KHIST_KEEP_INTERRUPTS = 2,   // But not those of an interrupt that came while khist ran.
+    KHIST_SKIP_32_BIT = 4,       // Calls.
+    KHIST_ONE_SYSCALL = 8,       // All but `only_syscall`.
+    KHIST_SOME_SYSCALLS = 16,    // All but those in `syscalls`.
+    KHIST_ONLY_DENIED = 32,      // At the return from seccomp: all but `is_denied`.
+    KHIST_ONLY_PASSED_OVER = 64, // All but those for which the kernel has just skipped a kprobe.
 };
 
 // A variable of the present CPU's. A program can name one only with CONFIG_KALLSYMS_ALL. But the

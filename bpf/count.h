@@ -71,8 +71,8 @@ KHIST_INLINE void khist_count(struct khist_env* env, KHIST_FIXED struct khist_pr
     struct khist_tally* tally;
     struct khist_nested* nested;
     if (probe->sizes.key_words) {
-        struct khist_cell* cell = khist_find_cell(
-            env, probe, bank, khist_place(fine, row, khist_lane_number(env)), key);
+        struct khist_cell* cell =
+            khist_find_cell(env, probe, bank, khist_place(fine, row, khist_lane_number(env)), key);
         if (!cell) // Only the verifier thinks that this can be.
             return;
         tally = &cell->tally;

@@ -27,7 +27,8 @@ KHIST_INLINE __u64 khist_combine(KHIST_FIXED struct khist_op* op, __u64 value, _
 // `key` is null where no expression reads what a start has carried.
 KHIST_INLINE struct khist_result khist_evaluate(struct khist_env* env,
                                                 KHIST_FIXED struct khist_probe* probe,
-                                                KHIST_FIXED struct khist_fetch* fetch, const __u64* key) {
+                                                KHIST_FIXED struct khist_fetch* fetch,
+                                                const __u64* key) {
     KHIST_REBASE(fetch);
     struct khist_result result = {0, 0, false};
     __u64 saved[KHIST_MAX_SAVED] KHIST_SET_BEFORE_USE;

@@ -48,7 +48,8 @@ KHIST_INLINE __u64 khist_is_inner(struct khist_env* env, KHIST_FIXED struct khis
 // Marks the match as one that has had an event in this run. Returns whether it was marked before.
 KHIST_INLINE bool khist_make_known(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
                                    __u64 tag) {
-    __u64* bits = (__u64*)khist_entry(env, KHIST_KNOWN, (__u32)(tag >> 38) & probe->sizes.known_mask);
+    __u64* bits =
+        (__u64*)khist_entry(env, KHIST_KNOWN, (__u32)(tag >> 38) & probe->sizes.known_mask);
     const __u64 bit = 1ULL << (tag >> 32 & 63);
     if (*bits & bit)
         return true;
@@ -161,8 +162,8 @@ KHIST_OUTLINE void khist_pop(struct khist_env* env, KHIST_FIXED struct khist_pro
         spot->start->inner_time += time;
 }
 
-// An end with no start. The first for its match belongs to what was under way when the run began, and
-// so do the ends of calls that are around all those that have begun since.
+// An end with no start. The first for its match belongs to what was under way when the run began,
+// and so do the ends of calls that are around all those that have begun since.
 KHIST_INLINE void khist_count_lone_end(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
                                        struct khist_lane* lane, const struct khist_spot* spot) {
     const bool nests = probe->repeat == KHIST_NEST;
@@ -208,8 +209,8 @@ KHIST_INLINE bool khist_finish(struct khist_env* env, KHIST_FIXED struct khist_p
     const __u64 inner_time = probe->repeat == KHIST_NEST ? start->inner_time : 0;
     sample->nested.self = duration - inner_time;
     sample->nested.outermost = probe->repeat == KHIST_NEST && start->is_inner ? 0 : duration;
-    const bool valid =
-        khist_hand_over(env, probe, start, spot->tag, 0) && started && (!probe->timed || now >= began);
+    const bool valid = khist_hand_over(env, probe, start, spot->tag, 0) && started &&
+                       (!probe->timed || now >= began);
     if (probe->repeat == KHIST_NEST)
         khist_pop(env, probe, spot, valid ? duration : inner_time);
     if (!valid && state != KHIST_EXCUSED)

@@ -140,7 +140,7 @@ struct khist_part {
     __u16 first_word, words;
     __u8 kind;
     __u8 may_fail; // One more word follows, which is 1 if the part could not be read.
-    __u16 task; // The one that it names. An answer from khist_blame() takes the part's place.
+    __u16 task;    // The one that it names. An answer from khist_blame() takes the part's place.
 };
 KHIST_ASSERT_SIZE(struct khist_part, 16);
 
@@ -157,7 +157,8 @@ enum khist_repeat { KHIST_KEEP_FIRST, KHIST_REPLACE, KHIST_NEST, KHIST_KEEP_NEIT
 struct khist_sizes {
     __u64 seed;
     __u32 lane_mask, hint_mask, spill_mask, start_mask, known_mask;
-    __u32 cells, reserves, most_reserves; // In each bank: all there are, and how many may be claimed.
+    __u32 cells, reserves,
+        most_reserves; // In each bank: all there are, and how many may be claimed.
     __u32 key_words;
     __u32 carried_words;
     __u32 nested_words; // 2 where cells have the sums of nested calls, else 0.
@@ -175,11 +176,11 @@ struct khist_probe {
     __u8 end_sees_scope; // An end can tell by itself that its start was out of scope.
     __u8 breaks;
     __u8 key_parts, match_parts, row_steps;
-    __u8 has_owner;        // A KHIST_OWN may come before this start.
-    __u8 else_cancels;     // An event that is no start shows that a waiting start's end was lost.
+    __u8 has_owner;         // A KHIST_OWN may come before this start.
+    __u8 else_cancels;      // An event that is no start shows that a waiting start's end was lost.
     __u8 expects_lone_ends; // An end without a start is no loss.
-    __u16 first_test;      // Or a verdict.
-    __u16 first_pair_test; // Of those that run at an end once its start has been found.
+    __u16 first_test;       // Or a verdict.
+    __u16 first_pair_test;  // Of those that run at an end once its start has been found.
     struct khist_sizes sizes;
     __u64 break_at; // As khist_ordered() gives it.
     // For nested calls whose `frame` is the stack pointer: a call that began this many bytes or

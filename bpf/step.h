@@ -4,8 +4,8 @@
 
 #include "pair.h"
 
-// For the roles that put something in the table of starts. `carried` is a key, of which only the words
-// that follow it are used.
+// For the roles that put something in the table of starts. `carried` is a key, of which only the
+// words that follow it are used.
 KHIST_INLINE void khist_begin(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
                               struct khist_lane* lane, struct khist_spot* spot, __u64 verdict,
                               const __u64* carried) {
@@ -23,12 +23,13 @@ KHIST_INLINE void khist_begin(struct khist_env* env, KHIST_FIXED struct khist_pr
         khist_read_key(env, probe, key, owned);
         const __u64 first = probe->sizes.key_words + probe->timed;
         if (probe->role == KHIST_START)
-            khist_copy_words(key + first, carried + first, probe->sizes.carried_words - probe->timed);
+            khist_copy_words(key + first, carried + first,
+                             probe->sizes.carried_words - probe->timed);
         if (probe->sizes.nested_words) {
             start->key_hash = (__u32)(khist_key_tag(&probe->sizes, key) >> 32);
-            start->is_inner = spot->depth > 1 && KHIST_VERIFIED_ONCE(khist_is_inner, env, probe,
-                                                                     spot->thread_tag, spot->depth,
-                                                                     start->key_hash);
+            start->is_inner =
+                spot->depth > 1 && KHIST_VERIFIED_ONCE(khist_is_inner, env, probe, spot->thread_tag,
+                                                       spot->depth, start->key_hash);
         }
         if (probe->timed)
             start->time = khist_now(env);

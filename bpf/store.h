@@ -43,7 +43,8 @@ struct khist_nested {
 };
 
 // One CPU's counters. Where there are no keys, the whole histogram follows: for each bank, a tally
-// for each of KHIST_FINE_SLOTS, and then two counters, one for each bank, for each of khist_sizes.rows.
+// for each of KHIST_FINE_SLOTS, and then two counters, one for each bank, for each of
+// khist_sizes.rows.
 struct khist_lane {
     __u64 ticket;
     __u64 unmatched, dropped, under_way;
@@ -74,24 +75,25 @@ KHIST_INLINE __u64 khist_place(__u64 fine, __u64 row, __u64 cpu) {
     return 1ULL << 63 | cpu << 32 | row << 16 | fine;
 }
 
-// The words of a cell or a reserve that follow its key: the sums of nested calls, where there are such.
+// The words of a cell or a reserve that follow its key: the sums of nested calls, where there are
+// such.
 KHIST_INLINE __u64* khist_after_key(struct khist_cell* cell, __u64 key_words) {
     return (__u64*)(cell + 1) + key_words;
 }
 
 // User space empties a bank when half of its cells are taken. If it is kept from running, the cells
 // run out. So a key's first cell also claims a reserve for it, in an open-addressed table: a cell
-// whose place is the key's khist_key_tag(), which all CPUs share, and which has room for any events.
-// After a cell's words it has the order in which it was claimed, from 1, and a counter for each row.
-// The last reserve of each bank is that of the keys that have none.
+// whose place is the key's khist_key_tag(), which all CPUs share, and which has room for any
+// events. After a cell's words it has the order in which it was claimed, from 1, and a counter for
+// each row. The last reserve of each bank is that of the keys that have none.
 enum { KHIST_RESERVE_TRIES = 64 };
 
 KHIST_INLINE __u32 khist_reserve_slot(__u64 tag, __u64 attempt, __u64 slots) {
     return (__u32)((khist_mix(tag, attempt) >> 32) * slots >> 32);
 }
 
-// The fine buckets of the events in reserves, as far as there is room. A spill is one word, with the
-// count in its lowest bits and khist_spill_name() above them.
+// The fine buckets of the events in reserves, as far as there is room. A spill is one word, with
+// the count in its lowest bits and khist_spill_name() above them.
 enum { KHIST_SPILL_TRIES = 32, KHIST_SPILL_COUNT_BITS = 30 };
 
 KHIST_INLINE __u64 khist_spill_name(__u64 reserve, __u64 fine) {
@@ -101,16 +103,16 @@ KHIST_INLINE __u64 khist_spill_name(__u64 reserve, __u64 fine) {
 enum khist_start_state {
     KHIST_VACANT,
     KHIST_WAITING,
-    KHIST_EXCUSED, // Filtered out: its end is neither a sample nor a loss.
-    KHIST_PASSED,  // An end was filtered out. Another end may still come, or a new start.
+    KHIST_EXCUSED,   // Filtered out: its end is neither a sample nor a loss.
+    KHIST_PASSED,    // An end was filtered out. Another end may still come, or a new start.
     KHIST_AMBIGUOUS, // A second start has come, and nothing says which of them an end belongs to.
     // Not started yet, but its task is known: one in scope, whose keys are there, or another.
     KHIST_OWNED,
     KHIST_DISOWNED,
 };
 
-// A start that waits for its end, in an open-addressed table. The key's words follow it, and then the
-// words that it carries to the end.
+// A start that waits for its end, in an open-addressed table. The key's words follow it, and then
+// the words that it carries to the end.
 struct khist_start {
     __u64 tag;       // A seeded 64-bit hash of the match; 0 in a free slot.
     __u32 displaced; // How many starts belong in this slot and lie elsewhere.

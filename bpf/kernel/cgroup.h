@@ -1,5 +1,5 @@
-// Cgroups, by their paths. A service that restarts gets a new cgroup of the same name, and a short job's
-// may be gone before user space could look it up.
+// Cgroups, by their paths. A service that restarts gets a new cgroup of the same name, and a short
+// job's may be gone before user space could look it up.
 #pragma once
 
 #include "meanings.h"
@@ -19,8 +19,8 @@ KHIST_INLINE __u64 khist_cgroup_name(__u64 cgroup) {
     return khist_copy(khist_cgroup_node(cgroup) + khist_kernel()->cgroups.name_offset, 8);
 }
 
-// How many levels it lies below the cgroup that paths begin at, or below the root if it is not below
-// that one. In that case KHIST_ELSEWHERE is added.
+// How many levels it lies below the cgroup that paths begin at, or below the root if it is not
+// below that one. In that case KHIST_ELSEWHERE is added.
 enum { KHIST_ELSEWHERE = 1 << 16 };
 
 KHIST_GLOBAL __u64 khist_cgroup_depth(__u64 cgroup, __u64 top_id) {
@@ -82,7 +82,8 @@ KHIST_GLOBAL int khist_publish_cgroup(__u64 cgroup, __u64 hash) {
     if (!scratch)
         return 0;
     const __u64 most = KHIST_MAX_TEXT_BYTES / KHIST_CGROUP_NAME_BYTES;
-    const __u64 depth = khist_cgroup_depth(cgroup, khist_kernel()->cgroups.key_top_id) % KHIST_ELSEWHERE;
+    const __u64 depth =
+        khist_cgroup_depth(cgroup, khist_kernel()->cgroups.key_top_id) % KHIST_ELSEWHERE;
     KHIST_LOOP (i, depth, most) {
         bpf_probe_read_kernel_str(scratch->words + i * (KHIST_CGROUP_NAME_BYTES / 8),
                                   KHIST_CGROUP_NAME_BYTES, (const void*)khist_cgroup_name(cgroup));
@@ -98,7 +99,8 @@ KHIST_GLOBAL int khist_publish_cgroup(__u64 cgroup, __u64 hash) {
 
 // A hash that user space is sent the path for.
 KHIST_INLINE __u64 khist_cgroup_key(__u64 cgroup) {
-    const __u64 hash = khist_mix(khist_config()->probe.sizes.seed, khist_cgroup_id(cgroup)) >> 1 | 1;
+    const __u64 hash =
+        khist_mix(khist_config()->probe.sizes.seed, khist_cgroup_id(cgroup)) >> 1 | 1;
     const __u64* seen = khist_seen_entry(hash);
     if (seen && *seen != hash) {
         KHIST_RARELY();

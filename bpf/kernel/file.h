@@ -1,5 +1,5 @@
-// Files as keys. Each event hashes the names on the way to its task's root, which the kernel has hashes of
-// already. The names themselves are copied only for a hash that is new.
+// Files as keys. Each event hashes the names on the way to its task's root, which the kernel has
+// hashes of already. The names themselves are copied only for a hash that is new.
 #pragma once
 
 #include "meanings.h"
@@ -19,7 +19,8 @@ KHIST_INLINE void khist_read_path(struct khist_path* path, __u64 address) {
 
 KHIST_INLINE __u64 khist_root_member(__u64 offset) {
     KHIST_FIXED struct khist_files* layout = &khist_kernel()->files;
-    return KHIST_MEMBER(__u64, KHIST_MEMBER(__u64, khist_task(), layout->task_fs), layout->fs_root + offset);
+    return KHIST_MEMBER(__u64, KHIST_MEMBER(__u64, khist_task(), layout->task_fs),
+                        layout->fs_root + offset);
 }
 
 enum khist_move { KHIST_TO_PARENT, KHIST_TO_MOUNT_POINT, KHIST_ARRIVED, KHIST_STRANDED };
@@ -42,7 +43,8 @@ KHIST_INLINE enum khist_move khist_move_up(struct khist_path* at) {
     }
     const __u64 left = at->mount;
     at->dentry = khist_copy(left - layout->mount_vfsmount + layout->mount_point, 8);
-    at->mount = khist_copy(left - layout->mount_vfsmount + layout->mount_parent, 8) + layout->mount_vfsmount;
+    at->mount = khist_copy(left - layout->mount_vfsmount + layout->mount_parent, 8) +
+                layout->mount_vfsmount;
     return at->mount == left ? KHIST_ARRIVED : KHIST_TO_MOUNT_POINT;
 }
 
@@ -66,8 +68,8 @@ KHIST_INLINE void khist_add_name(struct khist_scratch* scratch, __u64 name) {
     if (used > KHIST_MAX_TEXT_BYTES - KHIST_NAME_BYTES)
         scratch->notice.task = KHIST_CUT_SHORT;
     else
-        scratch->notice.cpu += (__u32)bpf_probe_read_kernel_str((char*)scratch->words + used, KHIST_NAME_BYTES,
-                                                                (const void*)name);
+        scratch->notice.cpu += (__u32)bpf_probe_read_kernel_str(
+            (char*)scratch->words + used, KHIST_NAME_BYTES, (const void*)name);
 }
 
 // One step of copying the path at the scratch's `place`. Returns whether there are more.
@@ -81,7 +83,10 @@ KHIST_GLOBAL int khist_copy_step(struct khist_scratch* scratch) {
         khist_add_name(scratch, khist_copy(left + layout->dentry_name, 8));
     if (move == KHIST_STRANDED) {
         scratch->notice.task = KHIST_IN_NO_FOLDER;
-        khist_add_name(scratch, khist_copy(khist_copy(khist_copy(left + layout->dentry_sb, 8) + layout->sb_type, 8), 8));
+        khist_add_name(
+            scratch,
+            khist_copy(khist_copy(khist_copy(left + layout->dentry_sb, 8) + layout->sb_type, 8),
+                       8));
     }
     return move < KHIST_ARRIVED;
 }
@@ -121,8 +126,10 @@ KHIST_GLOBAL __u64 khist_socket_key(__u64 file) {
     if (peer->family == KHIST_INET)
         peer->address[0] = khist_copy(sk + layout->sk_address, 4);
     if (peer->family == KHIST_INET6)
-        bpf_probe_read_kernel(peer->address, sizeof peer->address, (const void*)(sk + layout->sk_address6));
-    const __u64 hash = khist_hash_words(scratch, sizeof *peer / 8, ~khist_config()->probe.sizes.seed) >> 1 | 1;
+        bpf_probe_read_kernel(peer->address, sizeof peer->address,
+                              (const void*)(sk + layout->sk_address6));
+    const __u64 hash =
+        khist_hash_words(scratch, sizeof *peer / 8, ~khist_config()->probe.sizes.seed) >> 1 | 1;
     scratch->notice.kind = KHIST_NOTICE_SOCKET;
     scratch->notice.value = hash;
     khist_publish(KHIST_NULL, scratch, sizeof *peer);
@@ -135,7 +142,8 @@ KHIST_INLINE __u64 khist_file_key(__u64 file) {
     KHIST_FIXED struct khist_files* layout = &khist_kernel()->files;
     if (!file)
         return 0;
-    if ((khist_copy(khist_copy(file + layout->file_inode, 8) + layout->inode_mode, 2) & KHIST_FILE_TYPE) == KHIST_SOCKET_FILE)
+    if ((khist_copy(khist_copy(file + layout->file_inode, 8) + layout->inode_mode, 2) &
+         KHIST_FILE_TYPE) == KHIST_SOCKET_FILE)
         return khist_socket_key(file);
     const __u64 hash = khist_hash_path(file);
     if (!khist_is_seen(hash))

@@ -18,7 +18,8 @@ KHIST_INLINE __u64 khist_blame(struct khist_env* env, enum khist_task task) {
     if (running && khist_in_interrupt())
         return KHIST_BLAME_INTERRUPT;
     if (kernel->pid_level &&
-        (__u32)khist_read_rare(env, running ? &kernel->running_pid : &kernel->subject_pid) == KHIST_NO_PID)
+        (__u32)khist_read_rare(env, running ? &kernel->running_pid : &kernel->subject_pid) ==
+            KHIST_NO_PID)
         return KHIST_BLAME_OUTSIDE;
     return 0;
 }

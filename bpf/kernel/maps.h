@@ -27,7 +27,7 @@ KHIST_ARRAY(khist_starts);
 KHIST_ARRAY(khist_known);
 KHIST_ARRAY(khist_family); // A bit for each tgid: the command and its descendants.
 KHIST_ARRAY(khist_scratch);
-KHIST_ARRAY(khist_seen); // The hashes that user space has been sent the meaning of.
+KHIST_ARRAY(khist_seen);    // The hashes that user space has been sent the meaning of.
 KHIST_ARRAY(khist_cgroups); // For cgroups that have been looked at: id * 2, plus 1 if in the scope.
 KHIST_ARRAY(khist_observed);
 

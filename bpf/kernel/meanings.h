@@ -1,4 +1,5 @@
-// Long texts, stacks and cgroups as keys. A key holds a hash, and user space is sent what it means, once.
+// Long texts, stacks and cgroups as keys. A key holds a hash, and user space is sent what it means,
+// once.
 #pragma once
 
 #include "../text.h"

@@ -14,9 +14,10 @@ KHIST_INLINE __u64 khist_rwbs(__u64 flags) {
         letters = letters << set * 8 | set * kernel->flag_letters[i];
     }
     const __u64 op = flags & 0xff;
-    const __u64 name = op < KHIST_BLOCK_OPERATIONS
-                           ? kernel->operation_letters[khist_below_limit(op, KHIST_BLOCK_OPERATIONS)]
-                           : 'N';
+    const __u64 name =
+        op < KHIST_BLOCK_OPERATIONS
+            ? kernel->operation_letters[khist_below_limit(op, KHIST_BLOCK_OPERATIONS)]
+            : 'N';
     letters = letters << (8 + 8 * (khist_below(0xff, name) + khist_below(0xffff, name))) | name;
     return flags >> (kernel->preflush_bit & 31) & 1 ? letters << 8 | 'F' : letters;
 }
@@ -49,7 +50,8 @@ KHIST_INLINE __u64 khist_read_memory(KHIST_FIXED struct khist_op* op, __u64 base
 }
 
 // The derivations that call no function of khist's.
-KHIST_INLINE __u64 khist_derive_plainly(KHIST_FIXED struct khist_op* op, __u64 value, bool* failed) {
+KHIST_INLINE __u64 khist_derive_plainly(KHIST_FIXED struct khist_op* op, __u64 value,
+                                        bool* failed) {
     if (op->kind <= KHIST_COPY_USER)
         return khist_read_memory(op, value, failed);
     if (op->kind == KHIST_TO_THREAD)
@@ -102,13 +104,14 @@ KHIST_INLINE __u64 khist_read(struct khist_env* env, KHIST_FIXED struct khist_fe
     return khist_evaluate(env, &khist_config()->probe, fetch, KHIST_NULL).value;
 }
 
-// The same for a chain of loads, off the common path. The whole evaluator would take more stack than
-// is left there ("combined stack size of 4 calls").
+// The same for a chain of loads, off the common path. The whole evaluator would take more stack
+// than is left there ("combined stack size of 4 calls").
 KHIST_OUTLINE __u64 khist_read_rare(struct khist_env* env, KHIST_FIXED struct khist_fetch* fetch) {
     __u64 value = 0;
     bool failed = false;
     KHIST_LOOP (i, fetch->ops, KHIST_MAX_OPS) {
-        KHIST_FIXED struct khist_op* op = &khist_config()->probe.ops[(fetch->first + i) % KHIST_MAX_OPS];
+        KHIST_FIXED struct khist_op* op =
+            &khist_config()->probe.ops[(fetch->first + i) % KHIST_MAX_OPS];
         KHIST_REBASE(op);
         if (op->code == KHIST_OP_SOURCE)
             value = khist_source(env, op);

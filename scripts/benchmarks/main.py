@@ -14,8 +14,8 @@ from contenders import KHIST, Failure, expose_tracefs
 from measure import Bench, Loop, last_cpu
 from table import Table
 
-SUBJECTS = ("reads", "packets", "tracepoints", "options", "keys", "latency", "functions",
-            "startup", "serving", "programs", "features", "formats", "instructions")
+SUBJECTS = ("reads", "packets", "tracepoints", "options", "expressions", "keys", "latency",
+            "functions", "startup", "serving", "programs", "features", "formats", "instructions")
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -13,8 +13,8 @@ bpf sys
 hist elf collect/specialise
 event code symbols render collect
 user plan recording saved serve
-catalog explain collect/step collect/perf serve/http
-flight collect/bpf collect/replay
+catalog explain collect/step serve/http
+flight collect/perf collect/bpf collect/replay
 collect/choose
 cli
 cli/main

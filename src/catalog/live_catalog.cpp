@@ -11,11 +11,11 @@
 #include "event/samplers.hpp"
 #include "event/syscalls.hpp"
 #include "event/tracefs.hpp"
-#include "user/user_sources.hpp"
 #include "sys/error.hpp"
 #include "sys/file.hpp"
 #include "sys/machine.hpp"
 #include "sys/text.hpp"
+#include "user/user_sources.hpp"
 
 namespace khist {
 namespace {
@@ -70,10 +70,12 @@ public:
         Event event = parse_format(parts[0], *text);
         recognise_syscall(event, parts[0], parts[1]);
         for (Field& field : event.fields)
-            if (const auto words = type_words(field.type_name); field.kind == Field::Kind::integer && words.size() >= 2 && words[0] == "struct" &&
+            if (const auto words = type_words(field.type_name);
+                field.kind == Field::Kind::integer && words.size() >= 2 && words[0] == "struct" &&
                 std::count(field.type_name.begin(), field.type_name.end(), '*') == 1)
                 field.c_type = [name = "struct " + words[1]] {
-                    return pointer_to((has_kernel_types() ? KernelTypes().find(name) : std::nullopt).value_or(CType{.name = name}));
+                    return pointer_to((has_kernel_types() ? KernelTypes().find(name) : std::nullopt)
+                                          .value_or(CType{.name = name}));
                 };
         return event;
     }
@@ -98,14 +100,17 @@ public:
     }
 
     std::vector<Call> find_entries(const SourceName& source) override {
-        return source.kind == Kind::uprobe ? std::vector{find_user_call(source, pid_, false)} : find_calls(source);
+        return source.kind == Kind::uprobe ? std::vector{find_user_call(source, pid_, false)}
+                                           : find_calls(source);
     }
 
     std::vector<Field> find_arguments(const Event& tracepoint) override {
         if (tracepoint.kind != Event::Kind::tracepoint || !has_kernel_types())
             return {};
-        return argument_fields(types().tracepoint_parameters(tracepoint.name.substr(tracepoint.name.find(':') + 1))
-                                   .value_or(std::vector<Parameter>{}));
+        return argument_fields(
+            types()
+                .tracepoint_parameters(tracepoint.name.substr(tracepoint.name.find(':') + 1))
+                .value_or(std::vector<Parameter>{}));
     }
 
     std::optional<CType> find_type(const std::string& name) override {

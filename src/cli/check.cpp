@@ -10,9 +10,9 @@
 
 #include <fmt/format.h>
 
+#include "catalog/live_catalog.hpp"
 #include "cli/commands.hpp"
 #include "collect/choose/live.hpp"
-#include "catalog/live_catalog.hpp"
 #include "event/tracefs.hpp"
 #include "flight/recorder.hpp"
 #include "sys/error.hpp"

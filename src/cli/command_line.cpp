@@ -68,9 +68,11 @@ cxxopts::Options make_parser(unsigned usage) {
             continue;
         const std::shared_ptr<cxxopts::Value> value =
             option.argument.empty() ? cxxopts::value<bool>() : cxxopts::value<std::string>();
-        parser.add_option("", option.letter == 0 ? "" : std::string(1, option.letter),
-                          std::string(option.name), fmt::format(fmt::runtime(option.help), fmt::arg("formats", format_choices()), fmt::arg("explanations", format_choices(&Format::explanation))), value,
-                          std::string(option.argument));
+        parser.add_option(
+            "", option.letter == 0 ? "" : std::string(1, option.letter), std::string(option.name),
+            fmt::format(fmt::runtime(option.help), fmt::arg("formats", format_choices()),
+                        fmt::arg("explanations", format_choices(&Format::explanation))),
+            value, std::string(option.argument));
     }
     return parser;
 }
@@ -100,22 +102,24 @@ struct Words {
     std::optional<std::vector<std::string>> command;
 
     [[nodiscard]] bool has(std::string_view name) const {
-        return std::any_of(options.begin(), options.end(), [&](const auto& given) { return given.first == name; });
+        return std::any_of(options.begin(), options.end(),
+                           [&](const auto& given) { return given.first == name; });
     }
 };
 
-/// `--pid $(pidof nginx)` gives several words. SECONDS would have to be the number of a process with the
-/// same name to be taken for one of them.
+/// `--pid $(pidof nginx)` gives several words. SECONDS would have to be the number of a process
+/// with the same name to be taken for one of them.
 bool is_another_pid(const std::string& first, const std::string& word) {
     const auto name_of = [](const std::string& pid) {
-        return pid.find_first_not_of("0123456789") == std::string::npos ? read_file("/proc/" + pid + "/comm")
-                                                                        : std::nullopt;
+        return pid.find_first_not_of("0123456789") == std::string::npos
+                   ? read_file("/proc/" + pid + "/comm")
+                   : std::nullopt;
     };
     return first != word && name_of(word) && name_of(word) == name_of(first);
 }
 
-/// As getopt_long() would. cxxopts takes neither -i0.5 nor an argument that is "--", so it only lays out
-/// the help.
+/// As getopt_long() would. cxxopts takes neither -i0.5 nor an argument that is "--", so it only
+/// lays out the help.
 Words sort_words(std::span<const std::string> words) {
     Words sorted;
     for (auto word = words.begin(); word != words.end(); ++word) {
@@ -143,7 +147,8 @@ Words sort_words(std::span<const std::string> words) {
                        fmt::format("give {}", option.argument));
             const std::string first(rest.empty() ? *word : rest.substr(is_long ? 1 : 0));
             argument = first;
-            while (option.argument.ends_with("ID,...") && word + 1 != words.end() && is_another_pid(first, word[1]))
+            while (option.argument.ends_with("ID,...") && word + 1 != words.end() &&
+                   is_another_pid(first, word[1]))
                 argument += ',' + *++word;
             break;
         }

@@ -62,7 +62,7 @@ int run_explain(const Settings& settings) {
     const explain::Explanation explanation = explain_file(settings.operands.front());
     Destination destination(std::nullopt, Destination::Mode::truncate);
     destination.write(output.format->explanation == Format::Style::json ? to_json_line(explanation)
-                                                    : to_text(explanation));
+                                                                        : to_text(explanation));
     return 0;
 }
 

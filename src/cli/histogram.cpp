@@ -3,13 +3,13 @@
 
 #include <fmt/format.h>
 
+#include "catalog/live_catalog.hpp"
 #include "cli/commands.hpp"
 #include "cli/leftovers.hpp"
 #include "cli/run_loop.hpp"
 #include "cli/verdict.hpp"
 #include "collect/choose/live.hpp"
 #include "collect/replay/replay.hpp"
-#include "catalog/live_catalog.hpp"
 #include "flight/recorder.hpp"
 #include "sys/cgroups.hpp"
 #include "sys/error.hpp"
@@ -27,11 +27,11 @@ std::optional<Nanoseconds> read_operands(Settings& settings) {
     if (length)
         operands.pop_back();
     if (operands.empty())
-        reject(request.durations ? "latency needs WHAT, or START and END"
-                                 : "SOURCE is missing",
+        reject(request.durations ? "latency needs WHAT, or START and END" : "SOURCE is missing",
                request.durations ? "try: khist latency runq 5, or khist latency --help"
                                  : "try: khist syscalls:sys_enter_read count 5, or khist --help");
-    if (operands.size() > 1 && !length && operands.back().find_first_of("-.0123456789") == 0)
+    if (operands.size() > 1 && !length && operands.back().find_first_of("-.0123456789") == 0 &&
+        operands.back().find_first_of("+*/%&|^<>(-", 1) == std::string::npos)
         reject(fmt::format("\"{}\" is not a number of seconds", operands.back()), "give 0 or more");
     if (operands.size() > 2)
         reject(fmt::format("\"{}\" is one argument too many", operands[2]),
@@ -59,7 +59,8 @@ void check_combinations(const Settings& settings) {
            "drop --input or the command");
     forbid(request.scope.children && (request.scope.pids.empty() || !request.scope.tids.empty()),
            "--children goes with --pid alone", "give -p PID, and no --tid");
-    forbid(replays && request.scope.children, "--children needs the live kernel", "list the processes with --pid");
+    forbid(replays && request.scope.children, "--children needs the live kernel",
+           "list the processes with --pid");
     forbid(replays && request.break_at, "--break-at watches the live kernel",
            "use khist explain on a recording");
     forbid(replays &&
@@ -91,7 +92,8 @@ void conclude(RunLoop& loop, const Collector& collector, FlightRecorder* recorde
     }
     // The outlier may have come just as the run ended.
     if (recorder != nullptr && (frozen || freeze()))
-        write_fully(output.reserves_stdout() ? STDERR_FILENO : STDOUT_FILENO, '\n' + recorder->save());
+        write_fully(output.reserves_stdout() ? STDERR_FILENO : STDOUT_FILENO,
+                    '\n' + recorder->save());
     else if (recorder != nullptr)
         note("no value reached --break-at, so nothing was saved");
     if (unwritten)
@@ -106,7 +108,8 @@ std::string why_out_of_scope(const Plan& plan, bool is_live) {
         return R"(--comm takes one exact name, and -f takes more, as in 'comm ~ "d*" || comm == "cat"')";
     if (!scope.children && !scope.pids.empty() && is_live)
         for (const auto& [child, parent] : parents_of_processes())
-            if (std::count(scope.pids.begin(), scope.pids.end(), parent) != 0 && std::cmp_not_equal(child, getpid()))
+            if (std::count(scope.pids.begin(), scope.pids.end(), parent) != 0 &&
+                std::cmp_not_equal(child, getpid()))
                 return "the process has children, and --children counts them too";
     if (scope.command && (scope.cgroup || scope.comm))
         return "only the command's own events count, unless you add -a";
@@ -127,7 +130,8 @@ void complete_request(Settings& settings) {
     if (scope.cgroup && !settings.input)
         scope.cgroup = find_cgroup(*scope.cgroup);
     settings.output.intervals = settings.interval.has_value();
-    request.keeps_keys = !settings.interval || settings.cumulative || settings.output.format->is_page();
+    request.keeps_keys =
+        !settings.interval || settings.cumulative || settings.output.format->is_page();
 }
 
 } // namespace
@@ -156,9 +160,8 @@ int run_histogram(const Settings& given) {
         remove_leftovers();
     auto collector =
         replay ? replay->open_collector(plan) : open_live_collector(plan, child ? child->pid() : 0);
-    auto recorder = settings.save
-                        ? start_flight_recorder(plan, *settings.save, settings.record)
-                        : nullptr;
+    auto recorder =
+        settings.save ? start_flight_recorder(plan, *settings.save, settings.record) : nullptr;
     if (settings.verbose)
         describe_method(collector->method());
 

@@ -3,19 +3,19 @@
 
 #include <fmt/format.h>
 
+#include "catalog/live_catalog.hpp"
 #include "cli/commands.hpp"
 #include "collect/replay/replay.hpp"
 #include "event/call_fields.hpp"
 #include "event/kernel_functions.hpp"
-#include "catalog/live_catalog.hpp"
 #include "event/samplers.hpp"
 #include "event/syscalls.hpp"
 #include "plan/binder.hpp"
 #include "plan/presets.hpp"
 #include "plan/sources.hpp"
-#include "user/user_sources.hpp"
 #include "sys/error.hpp"
 #include "sys/text.hpp"
+#include "user/user_sources.hpp"
 
 namespace khist {
 namespace {
@@ -25,7 +25,8 @@ void print_line(const std::string& line) {
 }
 
 std::string reading_of(const Field& field) {
-    if (field.kind == Field::Kind::text || (field.type_name.find("char") != std::string::npos && field.c_type && field.c_type().is_string()))
+    if (field.kind == Field::Kind::text || (field.type_name.find("char") != std::string::npos &&
+                                            field.c_type && field.c_type().is_string()))
         return "string";
     std::string type = short_type_name(field.type);
     if (field.kind == Field::Kind::integer)
@@ -37,8 +38,10 @@ std::string reading_of(const Field& field) {
 Source source_named(const std::string& name, Catalog& catalog) {
     const SourceName parsed = parse_source(name);
     return parsed.kind == SourceName::Kind::uprobe && catalog.live()
-            ? call_source(catalog.find_entries(parsed))
-            : find_source({.durations = parsed.names_calls() || find_preset(name) != nullptr, .source = name}, parsed, catalog);
+               ? call_source(catalog.find_entries(parsed))
+               : find_source({.durations = parsed.names_calls() || find_preset(name) != nullptr,
+                              .source = name},
+                             parsed, catalog);
 }
 
 void print_field(const std::string& name, const Field& field) {
@@ -53,10 +56,13 @@ void print_members(const std::string& name, const std::string& path, Catalog& ca
                "put quotes round a glob, so that the shell leaves it alone");
     const Request request{.source = name};
     Source source = source_named(name, catalog);
-    const CType record = Binder(source, catalog, request).record_at(path.substr(0, operator_end - (path[operator_end] == '>' ? 1 : 0)));
+    const CType record =
+        Binder(source, catalog, request)
+            .record_at(path.substr(0, operator_end - (path[operator_end] == '>' ? 1 : 0)));
     for (const CMember& member : record.members())
         if (member.name.starts_with(path.substr(operator_end + 1)))
-            print_line(fmt::format("    {:<32} {}", path.substr(0, operator_end + 1) + member.name, member.type().name));
+            print_line(fmt::format("    {:<32} {}", path.substr(0, operator_end + 1) + member.name,
+                                   member.type().name));
 }
 
 void print_fields(const std::string& name, Catalog& catalog) {
@@ -74,7 +80,8 @@ void print_fields(const std::string& name, Catalog& catalog) {
         }
     }
     const Event& event = source.probes.front().event;
-    for (Field& argument : source.probes.size() == 1 ? catalog.find_arguments(event) : std::vector<Field>{}) {
+    for (Field& argument :
+         source.probes.size() == 1 ? catalog.find_arguments(event) : std::vector<Field>{}) {
         argument.type_name += " (argument)";
         if (std::find(shown.begin(), shown.end(), argument.name) == shown.end())
             print_field(argument.name, argument);
@@ -101,7 +108,8 @@ std::vector<std::string> matching_names(const std::string& typed, Catalog& catal
     const SourceName source = parse_source(typed);
     const std::string& pattern = source.text;
     const bool is_tracepoint = source.kind == Kind::tracepoint || source.kind == Kind::word;
-    if (find_preset(pattern) != nullptr || source.kind == Kind::profile || (!is_tracepoint && !catalog.live()))
+    if (find_preset(pattern) != nullptr || source.kind == Kind::profile ||
+        (!is_tracepoint && !catalog.live()))
         return {pattern};
     const std::string prefix = pattern.substr(0, pattern.find(':') + 1);
     const std::string glob = source.target.empty() ? "*" : source.target;

@@ -48,8 +48,10 @@ void add_names(std::string_view option, Text text, std::vector<std::string>& nam
     static_cast<void>(parse_list(option, text));
     // Spaces part plain names as commas do. In an expression they do not.
     for (const std::string& item : split_list(text)) {
-        const bool is_plain = item.find_first_of("()[]+-*/%&|^~<>!?") == std::string::npos || option == "--record";
-        for (const std::string& name : is_plain ? split(item, " \t\r\n") : std::vector{std::string(trim(item))})
+        const bool is_plain =
+            item.find_first_of("()[]+-*/%&|^~<>!?") == std::string::npos || option == "--record";
+        for (const std::string& name :
+             is_plain ? split(item, " \t\r\n") : std::vector{std::string(trim(item))})
             names.push_back(name);
     }
 }

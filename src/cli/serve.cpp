@@ -12,9 +12,9 @@
 
 #include <fmt/format.h>
 
+#include "catalog/live_catalog.hpp"
 #include "cli/leftovers.hpp"
 #include "collect/choose/live.hpp"
-#include "catalog/live_catalog.hpp"
 #include "collect/collector_set.hpp"
 #include "hist/totals.hpp"
 #include "render/prometheus.hpp"

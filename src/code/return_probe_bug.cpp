@@ -15,8 +15,8 @@
 namespace khist {
 namespace {
 
-/// Exits with 0 if the syscall gets past a filter that refuses it. The kernel then sends SIGILL, since
-/// no probe has made the call.
+/// Exits with 0 if the syscall gets past a filter that refuses it. The kernel then sends SIGILL,
+/// since no probe has made the call.
 [[noreturn]] void try_under_filter() {
     constexpr unsigned uretprobe = 335;
     std::array<sock_filter, 4> code{{BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),

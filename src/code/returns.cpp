@@ -76,8 +76,10 @@ Risk highest_risk_in(const ElfFile& file) {
 
 } // namespace
 
-ReturnPlanner::ReturnPlanner(const ElfFile& file, const FunctionTable& functions, bool kernel_is_safe)
-    : file_(file), functions_(functions), kernel_is_safe_(kernel_is_safe), ceiling_(highest_risk_in(file)) {}
+ReturnPlanner::ReturnPlanner(const ElfFile& file, const FunctionTable& functions,
+                             bool kernel_is_safe)
+    : file_(file), functions_(functions), kernel_is_safe_(kernel_is_safe),
+      ceiling_(highest_risk_in(file)) {}
 
 CodeMap& ReturnPlanner::code() {
     return code_ ? *code_ : code_.emplace(file_, functions_);
@@ -127,7 +129,10 @@ ReturnProbes ReturnPlanner::plan(uint64_t address) {
         return {.hijack = true};
     if (body.decoded && !body.tail_calls)
         return {.obstacle = "never returns"};
-    const std::string harm = kernel_is_safe_ ? "could crash under a return probe, and " : "could crash under a return probe, which this kernel lets seccomp refuse, and ";
+    const std::string harm =
+        kernel_is_safe_
+            ? "could crash under a return probe, and "
+            : "could crash under a return probe, which this kernel lets seccomp refuse, and ";
     if (body.tail_calls)
         return {.obstacle = harm + "leaves by a tail call"};
     return {.obstacle = harm + (can_decode(file_.header().e_machine)

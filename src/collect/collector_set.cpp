@@ -91,7 +91,8 @@ CollectorSet::CollectorSet(size_t count) {
 
 CollectorSet::~CollectorSet() = default;
 
-void CollectorSet::keep(std::vector<std::unique_ptr<Collector>> collectors, const std::function<void()>& prepare) {
+void CollectorSet::keep(std::vector<std::unique_ptr<Collector>> collectors,
+                        const std::function<void()>& prepare) {
     for (size_t index = 0; index < keepers_.size(); ++index) {
         const auto take_over = [&](std::unique_ptr<Collector>& own) {
             prepare();
@@ -105,7 +106,8 @@ std::vector<Tally> CollectorSet::take(bool last) {
     // Asking all before waiting for any lets them wait for the kernel together.
     std::vector<std::future<Tally>> answers(keepers_.size());
     for (size_t index = 0; index < keepers_.size(); ++index)
-        answers[index] = keepers_[index]->hand_over([last](const auto& own) { return own->take(last); });
+        answers[index] =
+            keepers_[index]->hand_over([last](const auto& own) { return own->take(last); });
     std::vector<Tally> tallies(answers.size());
     for (size_t index = 0; index < answers.size(); ++index)
         tallies[index] = answers[index].get();

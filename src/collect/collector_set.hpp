@@ -10,14 +10,16 @@ namespace khist {
 
 class CollectorSet {
 public:
-    /// The threads exist from here on, so that collectors opened later can leave their syscalls out.
+    /// The threads exist from here on, so that collectors opened later can leave their syscalls
+    /// out.
     explicit CollectorSet(size_t count);
     CollectorSet(const CollectorSet&) = delete;
     CollectorSet& operator=(const CollectorSet&) = delete;
     ~CollectorSet();
 
     /// Hands over `count` collectors that have been started. Each thread calls `prepare` first.
-    void keep(std::vector<std::unique_ptr<Collector>> collectors, const std::function<void()>& prepare);
+    void keep(std::vector<std::unique_ptr<Collector>> collectors,
+              const std::function<void()>& prepare);
     /// Collector::take() of each. It throws whatever has gone wrong on a thread.
     std::vector<Tally> take(bool last);
 

@@ -97,7 +97,9 @@ public:
         const std::string process = fmt::format("/proc/{}", pid);
         if (!link_target(process + "/root") && errno == EACCES &&
             read_file(process + "/mountinfo") != read_file("/proc/self/mountinfo"))
-            fail(fmt::format("process {} has files of its own, as in a container, and khist may not see them", pid),
+            fail(fmt::format("process {} has files of its own, as in a container, and khist may "
+                             "not see them",
+                             pid),
                  "run as root, or with CAP_SYS_PTRACE");
         mappings_ = read_code_mappings(pid);
     }

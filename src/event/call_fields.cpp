@@ -9,9 +9,12 @@ namespace khist {
 Field with_declared_type(Field field, const CType& type) {
     if (type.kind != CType::Kind::pointer)
         return field;
-    const bool is_buffer = type.is_string() && (!type.target().is_const || !type.target().is_char ||
-                                                is_one_of(field.name, "*buf* *data* page *msg_ptr optval"));
-    field.c_type = [known = is_buffer ? pointer_to(integer_c_type({1, false}, "u8")) : type] { return known; };
+    const bool is_buffer =
+        type.is_string() && (!type.target().is_const || !type.target().is_char ||
+                             is_one_of(field.name, "*buf* *data* page *msg_ptr optval"));
+    field.c_type = [known = is_buffer ? pointer_to(integer_c_type({1, false}, "u8")) : type] {
+        return known;
+    };
     return field;
 }
 

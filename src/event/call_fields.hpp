@@ -51,8 +51,8 @@ inline std::string short_type_name(IntType type) {
     return (type.is_signed ? 's' : 'u') + std::to_string(type.bytes * 8);
 }
 
-/// Lets expressions follow an argument or a result that is a pointer. Only a `const char *` that is not
-/// named like a buffer is a string.
+/// Lets expressions follow an argument or a result that is a pointer. Only a `const char *` that is
+/// not named like a buffer is a string.
 Field with_declared_type(Field field, const CType& type);
 /// Keeps the fields that `others` has too, in the same place and of the same type.
 void keep_common_fields(std::vector<Field>& fields, const std::vector<Field>& others);

@@ -25,7 +25,10 @@ public:
     /// The same, for a request that may need no exit: calls whose exit cannot be probed stay in.
     virtual std::vector<Call> find_entries(const SourceName& source) { return find_calls(source); }
     /// The calls that lie between two tracepoints, if those are known to be their entry and exit.
-    virtual std::vector<Call> find_calls_between(const SourceName& /*start*/, const SourceName& /*end*/) { return {}; }
+    virtual std::vector<Call> find_calls_between(const SourceName& /*start*/,
+                                                 const SourceName& /*end*/) {
+        return {};
+    }
     /// A tracepoint's own arguments.
     virtual std::vector<Field> find_arguments(const Event& /*tracepoint*/) { return {}; }
     /// Only the running kernel's types and disks are known.

@@ -26,7 +26,8 @@ std::vector<Listed> listed_disks() {
         const bool is_path = glob_matches("nvme[0-9]*c[0-9]*n[0-9]*", name);
         if (is_path)
             name.erase(name.find('c'), name.rfind('n') - name.find('c'));
-        disks.push_back({static_cast<uint32_t>(std::stoul(words[0]) << kernel_minor_bits | std::stoul(words[1])),
+        disks.push_back({static_cast<uint32_t>(std::stoul(words[0]) << kernel_minor_bits |
+                                               std::stoul(words[1])),
                          name, is_path});
     }
     return disks;
@@ -56,7 +57,8 @@ std::optional<Disk> find_disk(const std::string& name) {
         return std::nullopt;
     const bool is_partition = fs::exists(folder / "partition", error);
     const fs::path whole = is_partition ? folder.parent_path() : folder;
-    Disk disk{.number = static_cast<uint32_t>(std::stoul(numbers[0]) << kernel_minor_bits | std::stoul(numbers[1])),
+    Disk disk{.number = static_cast<uint32_t>(std::stoul(numbers[0]) << kernel_minor_bits |
+                                              std::stoul(numbers[1])),
               .first_sector = is_partition ? number_in(folder / "start") : 0,
               .sectors = is_partition ? number_in(folder / "size") : 0,
               .has_requests = fs::exists(whole / "mq", error),

@@ -16,7 +16,7 @@ struct Disk {
     /// As those of the block layer have it: the whole disk, and for NVMe each path to it.
     std::vector<uint32_t> whole;
     uint64_t first_sector = 0, sectors = 0; ///< Of a partition; else 0.
-    bool has_requests = true; ///< Those of md, zram and most of device mapper have only bios.
+    bool has_requests = true;       ///< Those of md, zram and most of device mapper have only bios.
     std::vector<std::string> below; ///< The disks that it is made of.
 };
 

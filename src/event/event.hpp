@@ -58,21 +58,22 @@ struct Field {
     std::vector<Symbol> symbols;
     Unit unit = Unit::none;
     std::string formula;
-    std::string copy_of; ///< For a text that the kernel copies from a process: the field that points to it.
+    std::string
+        copy_of; ///< For a text that the kernel copies from a process: the field that points to it.
     /// For an integer that holds a pointer: what it points to, where that is known.
     LazyType c_type;
     bool points_to_user = false;
-    bool is_task_name = false; ///< A text of which the kernel keeps only 15 bytes.
+    bool is_task_name = false;  ///< A text of which the kernel keeps only 15 bytes.
     bool is_task_state = false; ///< Its bits differ by kernel, and a preset wants today's.
-    bool may_fail = false; ///< It lies in user memory, which may be paged out.
-    bool hidden = false; ///< For khist's own use: users cannot name it.
-    std::string alias;   ///< What users call it, where a preset gives it another name.
+    bool may_fail = false;      ///< It lies in user memory, which may be paged out.
+    bool hidden = false;        ///< For khist's own use: users cannot name it.
+    std::string alias;          ///< What users call it, where a preset gives it another name.
 
     [[nodiscard]] const std::string& shown_name() const { return alias.empty() ? name : alias; }
 };
 
-/// Where an argument of a USDT probe is: base + index * scale + displacement, or what lies in memory
-/// there. Registers go by their places in the kernel's struct pt_regs.
+/// Where an argument of a USDT probe is: base + index * scale + displacement, or what lies in
+/// memory there. Registers go by their places in the kernel's struct pt_regs.
 struct ArgumentPlace {
     std::optional<uint32_t> base, index;
     uint32_t scale = 1;
@@ -125,12 +126,12 @@ struct Event {
     };
 
     Kind kind = Kind::tracepoint;
-    std::string name; ///< "net:net_dev_xmit", or the source as typed.
-    uint64_t id = 0;  ///< The catalog's: the tracepoint id in a live kernel.
+    std::string name;          ///< "net:net_dev_xmit", or the source as typed.
+    uint64_t id = 0;           ///< The catalog's: the tracepoint id in a live kernel.
     std::vector<Field> fields; ///< Without the common_ ones.
     std::string file;          ///< For uprobes and USDT: a path that opens from here.
     std::vector<Site> sites;
-    Sampling sampling; ///< For Kind::profile, which counter: is too.
+    Sampling sampling;                    ///< For Kind::profile, which counter: is too.
     bool fires_for_every_syscall = false; ///< The tracepoint `id` does not keep to `sites`.
     /// It is one of a syscall's tracepoints, and not an end of a call. So it also fires for calls
     /// that began before the run did.

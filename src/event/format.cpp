@@ -44,7 +44,8 @@ Field describe_field(const tep_format_field& source, bool of_syscall, uint32_t l
     }
     field.type.bytes = field.size;
     // The format calls every syscall argument an unsigned long.
-    if (const auto declared = of_syscall ? declared_integer(field.type_name, long_bytes) : std::nullopt)
+    if (const auto declared =
+            of_syscall ? declared_integer(field.type_name, long_bytes) : std::nullopt)
         field.type = {std::min(declared->bytes, field.size), declared->is_signed};
     if (field.type_name.find('*') != std::string::npos)
         field.display = Field::Display::hex;
@@ -78,10 +79,13 @@ void name_preemption(Event& event) {
 
 /// Events print these in several ways, and users know one.
 void use_usual_displays(Event& event) {
-    const std::vector<std::string> states = split("ESTABLISHED SYN_SENT SYN_RECV FIN_WAIT1 FIN_WAIT2 TIME_WAIT CLOSE CLOSE_WAIT "
-                                                  "LAST_ACK LISTEN CLOSING NEW_SYN_RECV", " ");
+    const std::vector<std::string> states =
+        split("ESTABLISHED SYN_SENT SYN_RECV FIN_WAIT1 FIN_WAIT2 TIME_WAIT CLOSE CLOSE_WAIT "
+              "LAST_ACK LISTEN CLOSING NEW_SYN_RECV",
+              " ");
     for (Field& field : event.fields) {
-        if (field.display == Field::Display::hex && (field.type_name == "ino_t" || is_one_of(field.name, "ino *_ino")))
+        if (field.display == Field::Display::hex &&
+            (field.type_name == "ino_t" || is_one_of(field.name, "ino *_ino")))
             field.display = Field::Display::plain;
         if (!event.name.starts_with("tcp:") || field.name != "state" || !field.symbols.empty())
             continue;

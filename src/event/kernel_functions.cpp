@@ -65,7 +65,8 @@ Functions symbols_matching(const std::vector<std::string>& globs) {
             }))
             return;
         functions[std::string(name)].push_back(
-            {parse_address(address), std::string(module.empty() ? "" : module.substr(1, module.size() - 2))});
+            {parse_address(address),
+             std::string(module.empty() ? "" : module.substr(1, module.size() - 2))});
     });
     for (auto& [name, copies] : functions)
         std::erase_if(copies, [&](const KernelFunction& function) {
@@ -125,18 +126,22 @@ public:
         if (is_new && (types = module.empty() ? kernel_ : kernel_.of_module(module)))
             ids = types->functions(globs_);
         const auto id = ids.find(name);
-        return types && id != ids.end() ? std::optional(types->prototype(id->second)) : std::nullopt;
+        return types && id != ids.end() ? std::optional(types->prototype(id->second))
+                                        : std::nullopt;
     }
 
 private:
     std::vector<std::string> globs_;
     KernelTypes kernel_;
-    std::map<std::string, std::pair<std::optional<KernelTypes>, std::map<std::string, uint32_t>>> by_module_;
+    std::map<std::string, std::pair<std::optional<KernelTypes>, std::map<std::string, uint32_t>>>
+        by_module_;
 };
 
 std::vector<Field> result_fields(const Prototype& prototype) {
     const auto type = prototype.result.as_integer();
-    return type ? std::vector{with_declared_type(result_field(*type, prototype.result.name), prototype.result)} : std::vector<Field>{};
+    return type ? std::vector{with_declared_type(result_field(*type, prototype.result.name),
+                                                 prototype.result)}
+                : std::vector<Field>{};
 }
 
 void require_match(const std::string& glob, const Functions& functions) {
@@ -159,9 +164,10 @@ std::vector<Field> argument_fields(const std::vector<Parameter>& parameters) {
         const auto type = parameter.type.as_integer();
         if (!type || fields.size() == register_arguments)
             break;
-        fields.push_back(with_declared_type(
-            argument_field(parameter.name, static_cast<uint32_t>(fields.size()), *type, parameter.type.name),
-            parameter.type));
+        fields.push_back(
+            with_declared_type(argument_field(parameter.name, static_cast<uint32_t>(fields.size()),
+                                              *type, parameter.type.name),
+                               parameter.type));
     }
     return fields;
 }
@@ -191,13 +197,15 @@ Call find_kernel_call(const SourceName& source) {
         distinct.push_back({.name = name, .func = static_cast<uint32_t>(distinct.size())});
         for (const KernelFunction& function : copies) {
             if (copies.size() > 1 && function.address == 0)
-                fail(fmt::format("{} kernel functions are named {}, and the kernel hides their addresses",
-                                 copies.size(), name),
+                fail(fmt::format(
+                         "{} kernel functions are named {}, and the kernel hides their addresses",
+                         copies.size(), name),
                      "run with CAP_SYSLOG, and with the sysctl kernel.kptr_restrict at 1 or less");
             const auto prototype = prototypes.find(name, function.module);
-            const auto arguments = prototype ? argument_fields(prototype->parameters) : std::vector<Field>{};
-            const auto result =
-                prototype ? result_fields(*prototype) : std::vector{result_field({8, true}, "long")};
+            const auto arguments =
+                prototype ? argument_fields(prototype->parameters) : std::vector<Field>{};
+            const auto result = prototype ? result_fields(*prototype)
+                                          : std::vector{result_field({8, true}, "long")};
             count = std::min(count, prototype ? static_cast<uint32_t>(arguments.size()) : count);
             if (sites.empty()) {
                 call.entry.fields = arguments;

@@ -86,7 +86,8 @@ CType describe_type(const SharedBtf& types, uint32_t id) {
     const auto name = [&] {
         return std::string_view(btf__name_by_offset(types.get(), type->name_off));
     };
-    for (; btf_is_mod(type) || btf_is_typedef(type); type = btf__type_by_id(types.get(), type->type)) {
+    for (; btf_is_mod(type) || btf_is_typedef(type);
+         type = btf__type_by_id(types.get(), type->type)) {
         described.is_const = described.is_const || btf_is_const(type);
         described.is_big_endian = described.is_big_endian || name().starts_with("__be");
     }
@@ -203,7 +204,8 @@ std::optional<uint64_t> KernelTypes::enumerator(const std::string& enum_name,
     return std::nullopt;
 }
 
-std::map<std::string, uint32_t> KernelTypes::functions(const std::vector<std::string>& globs) const {
+std::map<std::string, uint32_t>
+KernelTypes::functions(const std::vector<std::string>& globs) const {
     std::map<std::string, uint32_t> found;
     for (uint32_t id = first_id_; id < btf__type_cnt(btf_.get()); ++id) {
         const btf_type* type = btf__type_by_id(btf_.get(), id);
@@ -211,7 +213,7 @@ std::map<std::string, uint32_t> KernelTypes::functions(const std::vector<std::st
             continue;
         std::string name = btf__name_by_offset(btf_.get(), type->name_off);
         if (std::any_of(globs.begin(), globs.end(),
- [&](const std::string& glob) { return glob_matches(glob, name); }))
+                        [&](const std::string& glob) { return glob_matches(glob, name); }))
             found.emplace(std::move(name), id);
     }
     return found;

@@ -39,7 +39,8 @@ public:
                                                      std::string_view name) const;
 
     /// The type ids of the functions whose names match, by name.
-    [[nodiscard]] std::map<std::string, uint32_t> functions(const std::vector<std::string>& globs) const;
+    [[nodiscard]] std::map<std::string, uint32_t>
+    functions(const std::vector<std::string>& globs) const;
     [[nodiscard]] std::optional<uint32_t> function(const std::string& name) const;
     [[nodiscard]] Prototype prototype(uint32_t function) const;
     /// The type id that a raw tracepoint program attaches to.

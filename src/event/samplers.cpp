@@ -52,17 +52,20 @@ Event profile_event(const SourceName& source) {
     const Value rate = is_number ? parse_number("profile:HZ", source.target) : 0;
     if (rate < 1 || rate > highest_rate)
         reject(source.text + " is out of range",
-               fmt::format("give 1 to {} samples a second, such as profile:99", to_string(highest_rate)));
+               fmt::format("give 1 to {} samples a second, such as profile:99",
+                           to_string(highest_rate)));
     return {.kind = Event::Kind::profile,
             .name = source.text,
-            .sampling = {PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, static_cast<uint64_t>(rate), true}};
+            .sampling = {PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK, static_cast<uint64_t>(rate),
+                         true}};
 }
 
 Event counter_event(const SourceName& source) {
     const size_t colon = source.target.find(':');
     const std::string name = source.target.substr(0, colon);
-    const auto* counter = std::find_if(named_counters.begin(), named_counters.end(),
-                                       [&](const NamedCounter& known) { return is_one_of(name, known.names); });
+    const auto* counter =
+        std::find_if(named_counters.begin(), named_counters.end(),
+                     [&](const NamedCounter& known) { return is_one_of(name, known.names); });
     if (counter == named_counters.end())
         reject(fmt::format("no counter is named \"{}\"", name),
                suggest(name, counter_names(), "khist list counter: shows them"));
@@ -72,7 +75,8 @@ Event counter_event(const SourceName& source) {
     if (colon != std::string::npos && colon + 1 < source.target.size())
         period = parse_number("PERIOD", source.target.substr(colon + 1));
     if (period < 1 || period > INT64_MAX)
-        reject(source.text + " is out of range", fmt::format("give a period such as counter:{}:1000", name));
+        reject(source.text + " is out of range",
+               fmt::format("give a period such as counter:{}:1000", name));
     return {.kind = Event::Kind::profile,
             .name = source.text,
             .sampling = {counter->type, counter->config, static_cast<uint64_t>(period)}};

@@ -24,8 +24,9 @@ constexpr std::array<SourceKind, 8> all_kinds{{
 // clang-format on
 
 SourceKind row_of(Kind kind) {
-    const auto* row = std::find_if(all_kinds.begin(), all_kinds.end(),
-                                   [&](const SourceKind& candidate) { return candidate.kind == kind; });
+    const auto* row =
+        std::find_if(all_kinds.begin(), all_kinds.end(),
+                     [&](const SourceKind& candidate) { return candidate.kind == kind; });
     return row != all_kinds.end() ? *row : SourceKind{kind};
 }
 

@@ -115,7 +115,8 @@ std::vector<Field> named_arguments(const Event& tracepoint) {
     return fields;
 }
 
-/// The kernel declares strings and buffers alike, and a few strings without const. Their names differ.
+/// The kernel declares strings and buffers alike, and a few strings without const. Their names
+/// differ.
 bool points_to_string(const Event& event, const Field& field) {
     if (field.type_name == "const char *")
         return !is_one_of(field.name, "buf u_msg_ptr msg_ptr");
@@ -188,14 +189,17 @@ bool is_called_without_syscall(const std::string& name) {
 }
 
 bool is_frequent_syscall(const std::string& name) {
-    return is_one_of(name, "read write pread64 pwrite64 readv writev sendto recvfrom sendmsg recvmsg "
-                           "sendmmsg recvmmsg");
+    return is_one_of(name,
+                     "read write pread64 pwrite64 readv writev sendto recvfrom sendmsg recvmsg "
+                     "sendmmsg recvmmsg");
 }
 
 bool shares_tracepoint(const Event& event) {
     constexpr size_t most_own_tracepoints = 4; // Each takes a program, and is slow to remove.
     const auto& sites = event.sites;
-    const auto all = [&](bool Site::*property) { return std::all_of(sites.begin(), sites.end(), std::mem_fn(property)); };
+    const auto all = [&](bool Site::*property) {
+        return std::all_of(sites.begin(), sites.end(), std::mem_fn(property));
+    };
     return sites.empty() || !all(&Site::is_implemented) ||
            (sites.size() > most_own_tracepoints && all(&Site::has_number));
 }
@@ -215,7 +219,11 @@ void describe_user_pointers(Event& event) {
         field.points_to_user = true;
         if (points_to_string(event, field))
             field.c_type = [] {
-                return pointer_to({.kind = CType::Kind::integer, .name = "char", .size = 1, .is_const = true, .is_char = true});
+                return pointer_to({.kind = CType::Kind::integer,
+                                   .name = "char",
+                                   .size = 1,
+                                   .is_const = true,
+                                   .is_char = true});
             };
     }
     // Newer kernels add a copy of what some arguments point to, as __NAME_val.

@@ -15,7 +15,8 @@ bool never_returns(std::string_view name);
 /// Whether a new process returns from it too, though it never made the call.
 bool makes_task(const std::string& name);
 bool replaces_program(const std::string& name);
-/// Whether its exit's tracepoint also fires where its function does not return, or for another call.
+/// Whether its exit's tracepoint also fires where its function does not return, or for another
+/// call.
 bool exits_elsewhere(const std::string& name);
 /// Whether the kernel also calls its function when it emulates the old vsyscall page.
 bool is_called_without_syscall(const std::string& name);

@@ -12,7 +12,8 @@ void write_text(Buffer& out, std::string_view name, std::string_view text) {
 
 /// Writes the items that the stages have in `list`, as one list.
 template <typename Item, typename Write>
-void write_by_stage(Buffer& out, const Explanation& explanation, std::vector<Item> StageAccount::*list, Write write) {
+void write_by_stage(Buffer& out, const Explanation& explanation,
+                    std::vector<Item> StageAccount::*list, Write write) {
     std::vector<std::pair<std::string_view, const Item*>> items;
     for (const StageAccount& account : explanation.stages)
         for (const Item& item : account.*list)
@@ -38,27 +39,33 @@ std::string to_json_line(const Explanation& explanation) {
     write_each(out, '{', explanation.stages, '}', [&](const StageAccount& account) {
         out << '"' << name_of(account.stage).name << "\":" << account.length.count();
     });
-    write_by_stage(out << R"(,"locks":)", explanation, &StageAccount::locks, [&](const LockUse& use) {
-        write_text(out << ',', "caller", use.caller);
-        write_text(out << ',', "function", use.function);
-        write_total(out, use);
-        write_text(out << ',', "kind", use.held ? "held" : "waited");
-    });
+    write_by_stage(out << R"(,"locks":)", explanation, &StageAccount::locks,
+                   [&](const LockUse& use) {
+                       write_text(out << ',', "caller", use.caller);
+                       write_text(out << ',', "function", use.function);
+                       write_total(out, use);
+                       write_text(out << ',', "kind", use.held ? "held" : "waited");
+                   });
     write_text(out << ',', "comm", explanation.comm);
     write_text(out << ',', "source", marker.source.empty() ? "cyclictest" : marker.source);
     out << R"(,"time_ns":)" << marker.time.count() << R"(,"length_ns":)";
-    write_json_integer(out, marker.length ? std::optional<Value>(marker.length->count()) : std::nullopt);
+    write_json_integer(out,
+                       marker.length ? std::optional<Value>(marker.length->count()) : std::nullopt);
     if (const StageAccount* largest = explanation.largest())
         write_text(out << ',', "largest", name_of(largest->stage).name);
     else
         out << R"(,"largest":null)";
-    write_by_stage(out << R"(,"occupants":)", explanation, &StageAccount::occupants, [&](const Occupant& occupant) {
-        out << R"(,"cpu":)" << occupant.cpu;
-        write_text(out << ',', "kind", occupant.kind);
-        write_text(out << ',', "name", occupant.name);
-        write_json_integer(out << R"(,"tid":)", occupant.kind == "task" ? std::optional<Value>(occupant.tid) : std::nullopt);
-        write_total(out, occupant);
-    });
+    write_by_stage(out << R"(,"occupants":)", explanation, &StageAccount::occupants,
+                   [&](const Occupant& occupant) {
+                       out << R"(,"cpu":)" << occupant.cpu;
+                       write_text(out << ',', "kind", occupant.kind);
+                       write_text(out << ',', "name", occupant.name);
+                       write_json_integer(out << R"(,"tid":)",
+                                          occupant.kind == "task"
+                                              ? std::optional<Value>(occupant.tid)
+                                              : std::nullopt);
+                       write_total(out, occupant);
+                   });
     const auto write_string = [&](const std::string& text) { write_json_string(out, text); };
     write_each(out << R"(,"notes":)", '[', explanation.notes, ']', write_string);
     write_each(out << R"(,"missing":)", '[', explanation.missing, ']', write_string);

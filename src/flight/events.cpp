@@ -25,7 +25,8 @@ std::vector<std::string> events_behind(const Plan& plan) {
         else
             for (const Site& site : event.sites)
                 for (const char* end : {"enter", "exit"})
-                    names.push_back(fmt::format("syscalls:sys_{}_{}", end, kernel_name_of_syscall(site.name)));
+                    names.push_back(
+                        fmt::format("syscalls:sys_{}_{}", end, kernel_name_of_syscall(site.name)));
     }
     return names;
 }

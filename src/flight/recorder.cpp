@@ -90,8 +90,7 @@ private:
 
 } // namespace
 
-std::unique_ptr<FlightRecorder> start_flight_recorder(const Plan& plan,
-                                                      const std::string& path,
+std::unique_ptr<FlightRecorder> start_flight_recorder(const Plan& plan, const std::string& path,
                                                       const std::vector<std::string>& more_events) {
     const std::vector<std::string> available =
         split(read_file(tracefs_path() + "/available_events").value_or(""), "\n");

@@ -20,8 +20,7 @@ public:
 
 /// Begins to record. Refuses a `path` that exists or cannot be written, and `more_events` (globs)
 /// that match nothing.
-std::unique_ptr<FlightRecorder> start_flight_recorder(const Plan& plan,
-                                                      const std::string& path,
+std::unique_ptr<FlightRecorder> start_flight_recorder(const Plan& plan, const std::string& path,
                                                       const std::vector<std::string>& more_events);
 
 /// Removes the tracefs instances that killed runs left behind.

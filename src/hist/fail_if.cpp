@@ -60,12 +60,15 @@ void FailIf::set_figure(std::string_view name, const Subject& subject) {
         reject(fmt::format("--fail-if: there is no percentile {}", name),
                "they run from p0 to p100, with fractions as in p99.9");
     using enum Figure::Kind;
-    if (const auto kind = figure_.kind(); (kind == pending || kind == oldest || kind == self) && !subject.durations)
-        reject(fmt::format("--fail-if: only durations have a figure {}", name), "use it with khist latency");
+    if (const auto kind = figure_.kind();
+        (kind == pending || kind == oldest || kind == self) && !subject.durations)
+        reject(fmt::format("--fail-if: only durations have a figure {}", name),
+               "use it with khist latency");
     if (figure_.is_count())
         return;
     if (!subject.has_values())
-        reject(fmt::format("--fail-if: {} has no value, and so no {}", subject.source, name), "test its count");
+        reject(fmt::format("--fail-if: {} has no value, and so no {}", subject.source, name),
+               "test its count");
     unit_ = subject.unit;
 }
 
@@ -84,7 +87,8 @@ std::optional<std::string> FailIf::check(const Tally& tally) const {
     const bool holds = *figure < limit_ ? if_below_ : *figure > limit_ ? if_above_ : if_equal_;
     if (!holds)
         return std::nullopt;
-    return fmt::format("{} holds: {} is {}", text_, figure_.name(), humanize_real(*figure, unit_, 4));
+    return fmt::format("{} holds: {} is {}", text_, figure_.name(),
+                       humanize_real(*figure, unit_, 4));
 }
 
 } // namespace khist

@@ -8,8 +8,8 @@ namespace khist {
 namespace {
 
 /// In the order of Figure::Kind.
-constexpr std::array<std::string_view, 9> figure_names{"count", "sum", "total", "self", "mean",
-                                                       "min", "max", "pending", "oldest"};
+constexpr std::array<std::string_view, 9> figure_names{"count", "sum", "total",   "self",  "mean",
+                                                       "min",   "max", "pending", "oldest"};
 
 } // namespace
 
@@ -18,19 +18,22 @@ std::optional<double> parse_decimal(std::string_view text) {
     const char* end = text.data() + text.size();
     const auto result = std::from_chars(text.data(), end, number, std::chars_format::fixed);
     const bool digits = text.find_first_not_of("-.0123456789") == std::string_view::npos;
-    return digits && result.ec == std::errc() && result.ptr == end ? std::optional(number) : std::nullopt;
+    return digits && result.ec == std::errc() && result.ptr == end ? std::optional(number)
+                                                                   : std::nullopt;
 }
 
 Figure::Figure(std::string_view name)
     : name_(name),
-      kind_(static_cast<Kind>(std::find(figure_names.begin(), figure_names.end(), name) - figure_names.begin())) {
+      kind_(static_cast<Kind>(std::find(figure_names.begin(), figure_names.end(), name) -
+                              figure_names.begin())) {
     if (kind_ == Kind::percentile && !name.empty())
         percent_ = parse_decimal(name.substr(1)).value_or(0);
 }
 
 std::optional<Figure> Figure::parse(std::string_view name) {
     const Figure figure(name);
-    const bool is_known = figure.kind_ != Kind::percentile || (name.starts_with('p') && parse_decimal(name.substr(1)));
+    const bool is_known = figure.kind_ != Kind::percentile ||
+                          (name.starts_with('p') && parse_decimal(name.substr(1)));
     return is_known ? std::optional(figure) : std::nullopt;
 }
 

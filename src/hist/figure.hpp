@@ -9,7 +9,8 @@ class Figure {
 public:
     enum class Kind { count, sum, total, self, mean, min, max, pending, oldest, percentile };
 
-    /// Nothing for an unknown name. A percentile is pN, where N may have a fraction and be out of range.
+    /// Nothing for an unknown name. A percentile is pN, where N may have a fraction and be out of
+    /// range.
     static std::optional<Figure> parse(std::string_view name);
     /// For a name that khist itself gives.
     explicit Figure(std::string_view name);
@@ -20,7 +21,8 @@ public:
     /// Whether it counts events. The others are in the unit of the values.
     [[nodiscard]] bool is_count() const { return kind_ == Kind::count || kind_ == Kind::pending; }
     /// Nothing where it is unknown. The type holds any 64-bit integer exactly.
-    [[nodiscard]] std::optional<long double> of(const Histogram& histogram, const Pending& pending = {}) const;
+    [[nodiscard]] std::optional<long double> of(const Histogram& histogram,
+                                                const Pending& pending = {}) const;
 
 private:
     std::string name_;

@@ -191,9 +191,9 @@ std::optional<Value> Histogram::percentile(double percent) const {
     if (rank <= 1 && min)
         return min;
     uint64_t seen = 0;
-    const auto holder = std::find_if(fine.begin(), std::prev(fine.end()), [&](const Counts::Entry& entry) {
-        return (seen += entry.count) >= rank;
-    });
+    const auto holder =
+        std::find_if(fine.begin(), std::prev(fine.end()),
+                     [&](const Counts::Entry& entry) { return (seen += entry.count) >= rank; });
     const Value low = std::max(fine_low(*holder), min.value_or(lowest_value));
     const Value high = std::min(fine_high(*holder), max.value_or(highest_value));
     return (low + high) / 2;

@@ -55,8 +55,8 @@ struct Histogram {
     Counts fine; ///< By fine bucket. Empty while count > 0 where only rows are known.
     /// Nothing where unknown. It may pass 64 bits here; the formats then show it as unknown.
     std::optional<Value> sum = 0;
-    std::optional<Value> min, max; ///< Nothing where unknown or empty.
-    std::optional<Value> self;     ///< For nested calls: the sum, less the probed calls inside.
+    std::optional<Value> min, max;  ///< Nothing where unknown or empty.
+    std::optional<Value> self;      ///< For nested calls: the sum, less the probed calls inside.
     std::optional<Value> outermost; ///< And the sum, less the calls inside one with the same key.
 
     /// The sum, in which recursive calls do not count their time twice.

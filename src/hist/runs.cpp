@@ -33,7 +33,8 @@ std::optional<std::vector<Series>> added_by_key(const Tally& earlier, const Tall
 Value add_tally(SeriesTable& table, Tally& header, const Tally& tally) {
     header.lost.merge(tally.lost);
     header.under_way += tally.under_way;
-    Value events = Value{tally.lost.missed.value_or(0)} + tally.lost.unmatched + tally.lost.dropped + tally.lost.unreadable.value_or(0) + tally.under_way;
+    Value events = Value{tally.lost.missed.value_or(0)} + tally.lost.unmatched +
+                   tally.lost.dropped + tally.lost.unreadable.value_or(0) + tally.under_way;
     for (const Series& series : tally.series) {
         table.at(table.position(series.key)).merge(series.histogram);
         events += series.histogram.count;

@@ -28,7 +28,7 @@ private:
     void note_pending(const std::string& host, const LastPending& said);
 
     SeriesTable intervals_;
-    Tally uncounted_; ///< The events of the intervals that are in no histogram.
+    Tally uncounted_;  ///< The events of the intervals that are in no histogram.
     Value events_ = 0; ///< In intervals_ and lost_.
     Spans covered_;
     std::map<std::string, Tally> cumulative_; ///< By run.

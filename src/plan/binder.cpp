@@ -68,7 +68,8 @@ const std::vector<Field>& Binder::arguments_of(const Event& event) const {
 }
 
 std::optional<Operand> Binder::find_other(const Probe& probe, std::string_view name) const {
-    if (const Field* func = probe.event.field("func"); name == "event" && func != nullptr && func->storage == Field::Storage::function)
+    if (const Field* func = probe.event.field("func");
+        name == "event" && func != nullptr && func->storage == Field::Storage::function)
         return field_operand(*func);
     if (name == "event") {
         Operand which = constant_operand(&probe - source_.probes.data());
@@ -78,7 +79,8 @@ std::optional<Operand> Binder::find_other(const Probe& probe, std::string_view n
             which.field.symbols.push_back({which.field.symbols.size(), each.event.name});
         return which;
     }
-    if (const auto task = name == "curtask" ? catalog_.find_type("struct task_struct") : std::nullopt) {
+    if (const auto task =
+            name == "curtask" ? catalog_.find_type("struct task_struct") : std::nullopt) {
         Operand pointer = with_c_type(task_operand(Operand::Origin::task), pointer_to(*task));
         pointer.of_current = true;
         return pointer;
@@ -113,8 +115,8 @@ Vocabulary Binder::vocabulary(const Pair& pair, Use use, bool for_end) const {
     const auto find = [this, &pair, use, for_end](std::string_view name) -> std::optional<Operand> {
         auto operand = find_at(pair, for_end, name, use);
         // By the end of a syscall, the kernel has paged in the memory that an argument points to.
-        if (operand && operand->field.points_to_user && operand->field.c_type && pair.start->event.is_syscall() &&
-            !pair.start->event.is_tracepoint)
+        if (operand && operand->field.points_to_user && operand->field.c_type &&
+            pair.start->event.is_syscall() && !pair.start->event.is_tracepoint)
             return find_at(pair, true, name, use).value_or(*operand);
         if (operand || pair.end == nullptr)
             return operand;
@@ -125,11 +127,14 @@ Vocabulary Binder::vocabulary(const Pair& pair, Use use, bool for_end) const {
         return name == "latency" ? std::optional(duration_operand()) : std::nullopt;
     };
     return {.find = find,
-            .reject_name = [this, &pair, use, for_end](std::string_view name) { reject_name(pair, name, use, for_end); },
+            .reject_name = [this, &pair, use, for_end](
+                               std::string_view name) { reject_name(pair, name, use, for_end); },
             .type = [this](const std::string& name) { return catalog_.find_type(name); },
-            .numbers = {.is_on_disk = [this, &pair](const Operand& device, const std::string& name) {
-                            return is_on_disk((device.at_end ? pair.end : pair.start)->event, device, name, catalog_);
-                        },
+            .numbers = {.is_on_disk =
+                            [this, &pair](const Operand& device, const std::string& name) {
+                                return is_on_disk((device.at_end ? pair.end : pair.start)->event,
+                                                  device, name, catalog_);
+                            },
                         .user = user_number},
             .keeps_addresses = use == Use::value};
 }
@@ -137,8 +142,8 @@ Vocabulary Binder::vocabulary(const Pair& pair, Use use, bool for_end) const {
 void Binder::reject_name(const Pair& pair, std::string_view name, Use use, bool for_end) const {
     std::vector<std::string> known;
     for (const Probe* probe : {for_end ? nullptr : pair.start, pair.end})
-        for (const std::string& one : probe != nullptr ? operand_names(probe->event, use)
-                                                       : std::vector<std::string>{})
+        for (const std::string& one :
+             probe != nullptr ? operand_names(probe->event, use) : std::vector<std::string>{})
             if (std::find(known.begin(), known.end(), one) == known.end())
                 known.push_back(one);
     for (const Field& argument : arguments_of(pair.start->event))
@@ -146,7 +151,9 @@ void Binder::reject_name(const Pair& pair, std::string_view name, Use use, bool 
             known.push_back(argument.name);
     const std::string listing = known.empty() ? "it has none" : "it has " + join(known, ", ");
     const std::string nearest = suggest(name, known, "");
-    reject(fmt::format("{} has no field \"{}\"{}", pair.end == nullptr ? pair.start->event.name : request_.source, name, for_end ? " at its end" : ""),
+    reject(fmt::format("{} has no field \"{}\"{}",
+                       pair.end == nullptr ? pair.start->event.name : request_.source, name,
+                       for_end ? " at its end" : ""),
            nearest.empty() ? listing : fmt::format("{} ({})", nearest, listing));
 }
 
@@ -184,11 +191,13 @@ Operand Binder::parse_key(const Pair& pair, const std::string& text) const {
     fields.insert(fields.end(), arguments_of(event).begin(), arguments_of(event).end());
     // After the call, the descriptor may be closed, or be another file's.
     const auto holder = std::find_if(fields.begin(), fields.end(), [&](const Field& field) {
-        return !event.is_exit() && (field.type_name == "struct file *" || (field.name == "fd" && event.is_syscall()));
+        return !event.is_exit() &&
+               (field.type_name == "struct file *" || (field.name == "fd" && event.is_syscall()));
     });
     if (holder == fields.end())
-        reject(fmt::format("{} has no argument fd and no struct file", request_.source),
-               "for a call that takes a path, use that, as in: khist syscall:openat --by filename 10");
+        reject(
+            fmt::format("{} has no argument fd and no struct file", request_.source),
+            "for a call that takes a path, use that, as in: khist syscall:openat --by filename 10");
     Operand file = task_operand(Operand::Origin::file);
     file.inputs.push_back(field_operand(*holder));
     file.inputs[0].is_pointer = holder->name != "fd";
@@ -213,9 +222,10 @@ void Binder::bind_keys(Plan& plan) {
             KeyPart part = plan.keys[index];
             part.operand = parse_key(pair, names[index]);
             if (const KeyPart own = lay_out_key({part.operand}).front();
-                catalog_.live() && (own.kind != part.kind || own.words != part.words || own.may_fail != part.may_fail))
-                reject(fmt::format("{} has different types in {} and {}", names[index], pairs_.front().start->event.name,
-                                   pair.start->event.name),
+                catalog_.live() &&
+                (own.kind != part.kind || own.words != part.words || own.may_fail != part.may_fail))
+                reject(fmt::format("{} has different types in {} and {}", names[index],
+                                   pairs_.front().start->event.name, pair.start->event.name),
                        "count them in separate runs");
             const bool at_end = ends_read(part.operand).end;
             if (at_end)

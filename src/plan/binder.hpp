@@ -33,14 +33,16 @@ private:
         std::vector<Carried> carried;
     };
 
-    [[nodiscard]] std::optional<Operand> find_at(const Pair& pair, bool at_end, std::string_view name,
-                                                 Use use) const;
+    [[nodiscard]] std::optional<Operand> find_at(const Pair& pair, bool at_end,
+                                                 std::string_view name, Use use) const;
     [[nodiscard]] const std::vector<Field>& arguments_of(const Event& event) const;
     /// What is no field and no task key: `event`, `curtask`, and a tracepoint's arguments.
-    [[nodiscard]] std::optional<Operand> find_other(const Probe& probe, std::string_view name) const;
+    [[nodiscard]] std::optional<Operand> find_other(const Probe& probe,
+                                                    std::string_view name) const;
     [[nodiscard]] Operand parse_key(const Pair& pair, const std::string& text) const;
     [[nodiscard]] Vocabulary vocabulary(const Pair& pair, Use use, bool for_end = false) const;
-    [[noreturn]] void reject_name(const Pair& pair, std::string_view name, Use use, bool for_end) const;
+    [[noreturn]] void reject_name(const Pair& pair, std::string_view name, Use use,
+                                  bool for_end) const;
     void bind_filters(Pair& pair);
 
     Source& source_;

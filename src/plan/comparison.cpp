@@ -73,9 +73,11 @@ Condition compare_name(const Operand& operand, Relation relation, const std::str
         return numbers.is_on_disk(operand, name);
     }
     if (field.display == Field::Display::user) {
-        const auto number = relation != Relation::like && numbers.user ? numbers.user(name) : std::nullopt;
+        const auto number =
+            relation != Relation::like && numbers.user ? numbers.user(name) : std::nullopt;
         if (!number)
-            reject(fmt::format("no user is named \"{}\"", name), "give the name in full, or the number");
+            reject(fmt::format("no user is named \"{}\"", name),
+                   "give the name in full, or the number");
         return compare_number(operand, relation, *number);
     }
     std::vector<Condition> matches;

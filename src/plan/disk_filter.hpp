@@ -7,6 +7,7 @@
 namespace khist {
 
 /// `device` is the event's dev_t. Rejects a disk that is unknown, or for which it never fires.
-Condition is_on_disk(const Event& event, const Operand& device, const std::string& name, Catalog& catalog);
+Condition is_on_disk(const Event& event, const Operand& device, const std::string& name,
+                     Catalog& catalog);
 
 } // namespace khist

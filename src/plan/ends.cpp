@@ -62,9 +62,10 @@ Condition terms_of(const Condition& condition, const std::function<bool(EndsRead
 }
 
 Operand duration_operand() {
-    return {.origin = Origin::duration,
-            .field = {.name = "latency", .storage = Field::Storage::none, .size = 8, .unit = Unit::ns},
-            .at_end = true};
+    return {
+        .origin = Origin::duration,
+        .field = {.name = "latency", .storage = Field::Storage::none, .size = 8, .unit = Unit::ns},
+        .at_end = true};
 }
 
 } // namespace khist

@@ -143,7 +143,8 @@ public:
 
     [[nodiscard]] Operand value_or_address(Term term) const {
         auto* pointer = std::get_if<Operand>(&term);
-        return pointer != nullptr && pointer->is_integer() ? std::move(*pointer) : value(std::move(term));
+        return pointer != nullptr && pointer->is_integer() ? std::move(*pointer)
+                                                           : value(std::move(term));
     }
 
     [[nodiscard]] Condition condition(Term term) const {
@@ -170,7 +171,8 @@ private:
     }
 
     Term conditional() {
-        Term test = chain("||", any_of, [&] { return chain("&&", all_of, [&] { return negation(); }); });
+        Term test =
+            chain("||", any_of, [&] { return chain("&&", all_of, [&] { return negation(); }); });
         if (!in_.accept("?"))
             return test;
         ++open_choices_;
@@ -200,7 +202,9 @@ private:
         Term left = arithmetic(0);
         for (const auto& [token, relation] : relations)
             if (in_.accept(token))
-                return comparison(is_compared_as_address(left, relation) ? place(std::move(left)) : value(std::move(left)), relation);
+                return comparison(is_compared_as_address(left, relation) ? place(std::move(left))
+                                                                         : value(std::move(left)),
+                                  relation);
         return left;
     }
 
@@ -209,7 +213,8 @@ private:
         const auto* operand = std::get_if<Operand>(&left);
         const std::string_view word = Scanner(in_).bare_word();
         return operand != nullptr && operand->is_integer() && relation != Relation::like &&
-               (word == "0" || word.starts_with("0x") || (relation != Relation::equal && relation != Relation::unequal));
+               (word == "0" || word.starts_with("0x") ||
+                (relation != Relation::equal && relation != Relation::unequal));
     }
 
     Condition comparison(Operand left, Relation relation) {
@@ -234,8 +239,8 @@ private:
             reject("expected a number or a quoted string here");
         const auto& symbols = left.field.symbols;
         const std::string_view first = Scanner(word).identifier();
-        const bool is_name = !first.empty() && std::isdigit(first[0]) == 0 &&
-                             !words_.find(first) && !words_.find(word) && !error_named(first);
+        const bool is_name = !first.empty() && std::isdigit(first[0]) == 0 && !words_.find(first) &&
+                             !words_.find(word) && !error_named(first);
         if (left.is_integer() && relation != Relation::like && !is_name &&
             !(is_address(left.field) && word.find_first_of(".:") != std::string::npos) &&
             std::none_of(symbols.begin(), symbols.end(),
@@ -289,7 +294,8 @@ private:
             return computed(Operation::bit_xor, number(nested(&Parser::unary)),
                             constant_operand(highest_value));
         if (in_.accept("*"))
-            return indexed(place(nested(&Parser::unary)), constant_operand(0), words_.checks_memory);
+            return indexed(place(nested(&Parser::unary)), constant_operand(0),
+                           words_.checks_memory);
         if (const auto type = cast())
             return cast_to(place(nested(&Parser::unary)), *type);
         return suffixes(primary());
@@ -380,22 +386,25 @@ private:
             return inner;
         }
         if (const std::string_view digits = in_.number(); !digits.empty())
-            return constant_operand(
-                parse_constant(digits, neighbour_ != nullptr ? neighbour_->field.unit : Unit::none));
+            return constant_operand(parse_constant(
+                digits, neighbour_ != nullptr ? neighbour_->field.unit : Unit::none));
         // bpftrace writes args->NAME or args.NAME.
-        if (Scanner past = in_; past.identifier() == "args" && (past.accept("->") || past.accept(".")) && !words_.find("args"))
+        if (Scanner past = in_; past.identifier() == "args" &&
+                                (past.accept("->") || past.accept(".")) && !words_.find("args"))
             in_ = past;
         const auto quoted = neighbour_ != nullptr ? in_.quoted() : std::nullopt;
         Scanner ahead = in_;
         const std::string name = quoted.value_or(std::string(ahead.identifier()));
         if (name.empty())
             reject("expected a field's name here");
-        // A name may have a dot, as task.comm does. Those of a recording's fields may have anything.
+        // A name may have a dot, as task.comm does. Those of a recording's fields may have
+        // anything.
         for (const bool takes_all : {true, false}) {
             Scanner longer = takes_all ? in_ : ahead;
-            const std::string word = takes_all              ? std::string(longer.bare_word())
-                                     : longer.accept(".") ? name + '.' + std::string(longer.identifier())
-                                                            : name;
+            const std::string word = takes_all ? std::string(longer.bare_word())
+                                     : longer.accept(".")
+                                         ? name + '.' + std::string(longer.identifier())
+                                         : name;
             if (auto operand = word != name && !quoted ? words_.find(word) : std::nullopt) {
                 in_ = longer;
                 return std::move(*operand);
@@ -430,7 +439,8 @@ private:
 
 /// `finish` gives the term the kind that is wanted.
 template <typename Finish>
-auto parse_as(std::string_view what, std::string_view text, const Vocabulary& words, Finish finish) {
+auto parse_as(std::string_view what, std::string_view text, const Vocabulary& words,
+              Finish finish) {
     if (text.size() > max_expression_bytes)
         reject(fmt::format("the {} is longer than {} bytes", what, max_expression_bytes),
                "use ranges and globs to shorten it");
@@ -442,7 +452,8 @@ auto parse_as(std::string_view what, std::string_view text, const Vocabulary& wo
     } catch (const Error& error) {
         if (Scanner(text).identifier() == text)
             throw;
-        throw Error(error.status(), fmt::format("bad {}: {}{}", what, error.what(), parser.pointer()));
+        throw Error(error.status(),
+                    fmt::format("bad {}: {}{}", what, error.what(), parser.pointer()));
     }
 }
 
@@ -457,12 +468,14 @@ CType parse_record(std::string_view text, const Vocabulary& words) {
     const auto* operand = std::get_if<Operand>(&term);
     const auto record = operand != nullptr ? record_of(*operand) : std::nullopt;
     if (!record)
-        reject(fmt::format("{} is not known to be a struct or to point to one", text), "cast it, as in '((struct sock *)skaddr)->'");
+        reject(fmt::format("{} is not known to be a struct or to point to one", text),
+               "cast it, as in '((struct sock *)skaddr)->'");
     return *record;
 }
 
 Operand parse_operand(std::string_view text, const Vocabulary& words) {
-    return parse_as("expression", text, words, words.keeps_addresses ? &Parser::value_or_address : &Parser::value);
+    return parse_as("expression", text, words,
+                    words.keeps_addresses ? &Parser::value_or_address : &Parser::value);
 }
 
 } // namespace khist

@@ -64,19 +64,22 @@ std::optional<std::string> command_for_tool(std::string_view name) {
 
 void reject_event(const SourceName& name, Catalog& catalog, bool or_preset) {
     const std::string& text = name.text;
-    const std::string cause = fmt::format("no event is named \"{}\"{}", text, catalog.live() ? "" : " in the recording");
+    const std::string cause =
+        fmt::format("no event is named \"{}\"{}", text, catalog.live() ? "" : " in the recording");
     if (is_glob(text))
         reject(fmt::format("{} is a glob, and START and END are named in full", text),
                fmt::format("see the matches: khist list '{}'", text));
     if (text.starts_with("syscalls:") && !text.starts_with("syscalls:sys"))
         reject(cause, "did you mean syscall" + text.substr(text.find(':')) + '?');
     std::vector<std::string> names = catalog.event_names();
-    std::string remedy = catalog.live() ? "khist list shows the events" : "khist list --input shows its events";
+    std::string remedy =
+        catalog.live() ? "khist list shows the events" : "khist list --input shows its events";
     if (name.kind == SourceName::Kind::word && catalog.live()) {
         if (const auto command = command_for_tool(text))
             reject(cause, "for that job, run: " + *command);
         if (std::count(names.begin(), names.end(), "syscalls:sys_enter_" + text) != 0)
-            reject(cause, fmt::format("for the syscall, run: khist {}syscall:{} 10", or_preset ? "latency " : "", text));
+            reject(cause, fmt::format("for the syscall, run: khist {}syscall:{} 10",
+                                      or_preset ? "latency " : "", text));
         remedy = fmt::format("a kernel function is kfunc:{}, and {}", text, remedy);
     }
     for (const Preset& preset : or_preset ? presets() : std::span<const Preset>{})

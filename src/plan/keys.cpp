@@ -19,7 +19,8 @@ KeyPart part_for(Operand operand) {
     if (is_stack(operand)) {
         part.kind = operand.origin == Operand::Origin::user_stack ? KHIST_PART_USER_STACK
                                                                   : KHIST_PART_KERNEL_STACK;
-    } else if (operand.origin == Operand::Origin::cgroup || operand.origin == Operand::Origin::file) {
+    } else if (operand.origin == Operand::Origin::cgroup ||
+               operand.origin == Operand::Origin::file) {
         part.kind = KHIST_PART_HASH;
     } else if (!operand.is_integer() && bytes <= most_inline_bytes) {
         part.kind = is_text ? KHIST_PART_TEXT : KHIST_PART_BYTES;

@@ -65,7 +65,10 @@ bool Operand::has(const std::function<bool(const Operand&)>& test) const {
 }
 
 Operand field_operand(const Field& field) {
-    return {.field = field, .type = field.type, .memory = {.is_checked = field.may_fail}, .is_pointer = bool(field.c_type)};
+    return {.field = field,
+            .type = field.type,
+            .memory = {.is_checked = field.may_fail},
+            .is_pointer = bool(field.c_type)};
 }
 
 Operand task_operand(Origin origin) {
@@ -73,7 +76,11 @@ Operand task_operand(Origin origin) {
     Field field{.name = "scope", .storage = Field::Storage::none, .size = 8};
     const auto describe = [&](Origin which, const char* name, Display display, IntType type = {}) {
         if (origin == which)
-            field = {.name = name, .storage = field.storage, .size = 8, .type = type, .display = display};
+            field = {.name = name,
+                     .storage = field.storage,
+                     .size = 8,
+                     .type = type,
+                     .display = display};
     };
     constexpr IntType small_number{4, true};
     describe(Origin::cpu, "cpu", Display::plain, small_number);
@@ -142,7 +149,8 @@ Operand computed(Operation operation, Operand left, Operand right) {
     if (compares && is_signed && (is_large(left) || is_large(right)))
         return compare_across_signs(operation, left, right);
     if (right.origin == Origin::constant) {
-        if (right.number == 0 && (operation == Operation::divide || operation == Operation::remainder))
+        if (right.number == 0 &&
+            (operation == Operation::divide || operation == Operation::remainder))
             reject("this divides by zero");
         if (right.number > 63 &&
             (operation == Operation::shift_left || operation == Operation::shift_right))
@@ -183,7 +191,8 @@ uint8_t binary_code(Operation operation) {
 bool names_task(const Operand& operand) {
     const Origin origin = operand.origin;
     return origin == Origin::comm || origin == Origin::pid || origin == Origin::tid ||
-           origin == Origin::ppid || origin == Origin::uid || origin == Origin::cgroup || origin == Origin::user_stack;
+           origin == Origin::ppid || origin == Origin::uid || origin == Origin::cgroup ||
+           origin == Origin::user_stack;
 }
 
 bool is_stack(const Operand& operand) {
@@ -192,10 +201,10 @@ bool is_stack(const Operand& operand) {
 
 bool may_fail(const Operand& operand) {
     return operand.has([](const Operand& node) {
-        const bool divides = node.origin == Origin::computed &&
-                             (node.operation == Operation::divide ||
-                              node.operation == Operation::remainder) &&
-                             node.inputs.back().origin != Origin::constant;
+        const bool divides =
+            node.origin == Origin::computed &&
+            (node.operation == Operation::divide || node.operation == Operation::remainder) &&
+            node.inputs.back().origin != Origin::constant;
         return divides || node.memory.is_checked || node.field.may_fail;
     });
 }

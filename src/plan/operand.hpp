@@ -55,7 +55,8 @@ struct Operand {
         // Only in scopes. All are 0 or 1.
         in_interrupt,
         in_cgroup,  ///< The task is in Scope::cgroup or below it.
-        in_command, ///< The task is the command, or with --children a given one, or descends from it.
+        in_command, ///< The task is the command, or with --children a given one, or descends from
+                    ///< it.
         /// The process or thread began after the run did, so that its number is a reused one.
         process_is_new,
         thread_is_new,

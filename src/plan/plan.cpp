@@ -87,7 +87,8 @@ std::optional<Plan> bind_one_end(const Request& request, Source source, Probe::R
 Plan plan_call_values(const Request& request, const SourceName& name, Catalog& catalog) {
     const bool finished_calls = name.kind == SourceName::Kind::syscall || name.at_exit;
     if (!finished_calls)
-        if (auto plan = bind_one_end(request, call_source(catalog.find_entries(name)), Probe::Role::start, catalog))
+        if (auto plan = bind_one_end(request, call_source(catalog.find_entries(name)),
+                                     Probe::Role::start, catalog))
             return std::move(*plan);
     const Source source = find_source(request, name, catalog);
     auto plan = bind_one_end(request, source, Probe::Role::end, catalog);
@@ -99,8 +100,9 @@ Plan plan_call_values(const Request& request, const SourceName& name, Catalog& c
 
 Plan plan_request(const Request& request, Catalog& catalog) {
     const SourceName name = parse_source(request.source);
-    return !request.durations && name.names_calls() ? plan_call_values(request, name, catalog)
-                                                    : bind_request(request, find_source(request, name, catalog), catalog);
+    return !request.durations && name.names_calls()
+               ? plan_call_values(request, name, catalog)
+               : bind_request(request, find_source(request, name, catalog), catalog);
 }
 
 void set_break(const std::string& text, Plan& plan) {
@@ -116,17 +118,23 @@ void set_break(const std::string& text, Plan& plan) {
 } // namespace
 
 bool Probe::reads(const std::function<bool(const Operand&)>& test) const {
-    const auto has = [&](const std::optional<Operand>& operand) { return operand && operand->has(test); };
-    const auto carries = [&](const Carried& one) { return has(one.operand) || one.condition.has(test); };
+    const auto has = [&](const std::optional<Operand>& operand) {
+        return operand && operand->has(test);
+    };
+    const auto carries = [&](const Carried& one) {
+        return has(one.operand) || one.condition.has(test);
+    };
     return gate.has(test) || scope.has(test) || filter.has(test) || pair_filter.has(test) ||
-           duration_filter.has(test) || std::any_of(carried.begin(), carried.end(), carries) || has(value) || has(frame) ||
-           has(func) || std::any_of(match.begin(), match.end(), has) ||
-           std::any_of(keys.begin(), keys.end(), [&](const KeyPart& part) { return has(part.operand); });
+           duration_filter.has(test) || std::any_of(carried.begin(), carried.end(), carries) ||
+           has(value) || has(frame) || has(func) || std::any_of(match.begin(), match.end(), has) ||
+           std::any_of(keys.begin(), keys.end(),
+                       [&](const KeyPart& part) { return has(part.operand); });
 }
 
 bool Plan::is_timed() const {
     return std::any_of(probes.begin(), probes.end(), [](const Probe& probe) {
-        return probe.reads([](const Operand& operand) { return operand.origin == Operand::Origin::duration; });
+        return probe.reads(
+            [](const Operand& operand) { return operand.origin == Operand::Origin::duration; });
     });
 }
 
@@ -138,14 +146,19 @@ uint32_t Plan::carried_words() const {
 }
 
 bool Plan::shows_secrets() const {
-    const bool of_kernel = probes.front().event.is_in_kernel() && !probes.front().event.is_syscall();
+    const bool of_kernel =
+        probes.front().event.is_in_kernel() && !probes.front().event.is_syscall();
     const auto is_secret = [&](const Operand& operand) {
         const Field& field = operand.field;
-        const bool is_address = field.display == Field::Display::hex || field.display == Field::Display::kernel_symbol;
-        return operand.origin == Operand::Origin::file ? true : operand.is_integer() ? of_kernel && is_address && operand.type.bytes == 8
-                                    : operand.memory.is_string || operand.memory.is_user || field.may_fail;
+        const bool is_address =
+            field.display == Field::Display::hex || field.display == Field::Display::kernel_symbol;
+        return operand.origin == Operand::Origin::file ? true
+               : operand.is_integer()
+                   ? of_kernel && is_address && operand.type.bytes == 8
+                   : operand.memory.is_string || operand.memory.is_user || field.may_fail;
     };
-    return std::any_of(keys.begin(), keys.end(), [&](const KeyPart& part) { return is_secret(part.operand); }) ||
+    return std::any_of(keys.begin(), keys.end(),
+                       [&](const KeyPart& part) { return is_secret(part.operand); }) ||
            std::any_of(probes.begin(), probes.end(),
                        [&](const Probe& probe) { return probe.value && is_secret(*probe.value); });
 }

@@ -49,13 +49,13 @@ struct Probe {
     std::vector<Operand> match;
     std::optional<Operand> frame, func; ///< For nested calls; see Call.
     Repeat repeat = Repeat::keep_first;
-    bool repeat_is_loss = true;  ///< A repeated start counts as unmatched.
-    bool sole_end = false;       ///< No other end can follow one that the filter turns down.
-    bool end_sees_scope = false; ///< An end can tell by itself that its start was out of scope.
-    bool has_owner = false;      ///< A probe of Role::own may come before this start.
-    bool else_cancels = false;   ///< Where the gate fails, a start that waits has lost its end.
+    bool repeat_is_loss = true;     ///< A repeated start counts as unmatched.
+    bool sole_end = false;          ///< No other end can follow one that the filter turns down.
+    bool end_sees_scope = false;    ///< An end can tell by itself that its start was out of scope.
+    bool has_owner = false;         ///< A probe of Role::own may come before this start.
+    bool else_cancels = false;      ///< Where the gate fails, a start that waits has lost its end.
     bool expects_lone_ends = false; ///< An end without a start is no loss.
-    bool may_interrupt = true;   ///< The event can fire in interrupt context.
+    bool may_interrupt = true;      ///< The event can fire in interrupt context.
 
     /// Whether `test` holds for any operand that it reads, or for a part of one.
     bool reads(const std::function<bool(const Operand&)>& test) const;
@@ -74,9 +74,7 @@ struct Plan {
     Backend backend = Backend::automatic;
     Attach attach = Attach::automatic;
 
-    [[nodiscard]] uint32_t key_words() const {
-        return keys.empty() ? 0 : keys.back().end();
-    }
+    [[nodiscard]] uint32_t key_words() const { return keys.empty() ? 0 : keys.back().end(); }
     /// Whether the time from each start to its end is needed.
     [[nodiscard]] bool is_timed() const;
     /// Of the duration, and of what else the starts carry.

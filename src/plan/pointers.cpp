@@ -168,7 +168,8 @@ Operand cast_to(Operand operand, const CType& type) {
     if (!integer)
         reject(fmt::format("nothing can be cast to {}", type.name), "cast to a pointer to it");
     const Field original = operand.field;
-    if (operand.origin == Origin::memory && !operand.is_integer()) // An array stands for its address.
+    if (operand.origin == Origin::memory &&
+        !operand.is_integer()) // An array stands for its address.
         operand = computed(Operation::add, std::move(operand.inputs[0]),
                            constant_operand(operand.number));
     else if (!operand.is_integer())

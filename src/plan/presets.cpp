@@ -204,8 +204,10 @@ constexpr std::array<PresetProbe, 2> lock_probes{{
 }};
 
 constexpr std::array<Preset, 6> all_presets{{
-    {"block", "request issued to completed", block_probes, Story::request, "block:", "block:block_rq_*"},
-    {"runq", "runnable (woken or preempted) to running", runq_probes, Story::cpu_wait, "", "", true},
+    {"block", "request issued to completed", block_probes, Story::request,
+     "block:", "block:block_rq_*"},
+    {"runq", "runnable (woken or preempted) to running", runq_probes, Story::cpu_wait, "", "",
+     true},
     {"offcpu", "switched out to switched in", offcpu_probes, Story::wait},
     {"irq", "time in interrupt handlers", irq_probes, Story::handler, "irq:"},
     {"softirq", "time in softirq handlers", softirq_probes, Story::handler},
@@ -276,7 +278,8 @@ std::optional<Event> find_preset_event(const Preset& preset, const PresetProbe& 
             add_field(*event, field);
         offer_fields(*event, probe.offers);
         for (Field& field : event->fields)
-            field.is_task_state = probe.about && field.name == fmt::format("{}state", probe.about->prefix);
+            field.is_task_state =
+                probe.about && field.name == fmt::format("{}state", probe.about->prefix);
         return event;
     }
     if (probe.optional)

@@ -54,7 +54,8 @@ struct Preset {
     std::string_view measures;
     std::span<const PresetProbe> probes;
     Story story = Story::task;
-    /// The tracepoints of this group have its story too. --save records these events, which are globs.
+    /// The tracepoints of this group have its story too. --save records these events, which are
+    /// globs.
     std::string_view group, recorded;
     bool cpu_at_end = false; ///< `cpu` means the CPU of the end.
 };

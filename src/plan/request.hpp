@@ -25,7 +25,7 @@ struct Scope {
     std::optional<std::string> comm;
     std::optional<std::string> cgroup; ///< A path.
     std::vector<CpuRange> cpus;
-    bool command = false; ///< The command and its descendants, from its exec on.
+    bool command = false;  ///< The command and its descendants, from its exec on.
     bool children = false; ///< The descendants of `pids` too, present and future.
 
     /// A task through whose eyes to look for files, or 0.
@@ -50,7 +50,8 @@ struct Request {
     size_t max_keys = 10000;
     /// Reports will be added up, so a key that has once had room must have it in each of them.
     bool keeps_keys = false;
-    bool hides_addresses = false; ///< Anyone may read the reports, so a key shows no address of the kernel's.
+    bool hides_addresses =
+        false; ///< Anyone may read the reports, so a key shows no address of the kernel's.
     Scope scope;
     std::vector<std::string> command;
     std::optional<std::string> break_at;

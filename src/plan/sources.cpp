@@ -32,7 +32,8 @@ Event require_event(const SourceName& name, Catalog& catalog, bool or_preset = f
         reject(fmt::format("{} is a duration, with a start and an end of its own", name.text),
                fmt::format("use it alone, as in: khist latency {}", name.text));
     if (name.names_calls())
-        return name.at_exit ? catalog.find_calls(name).front().exit : catalog.find_entries(name).front().entry;
+        return name.at_exit ? catalog.find_calls(name).front().exit
+                            : catalog.find_entries(name).front().entry;
     if (name.kind != SourceName::Kind::tracepoint && name.kind != SourceName::Kind::word)
         return catalog.find_source(name);
     if (auto event = catalog.find_event(name.text))
@@ -47,14 +48,16 @@ std::vector<Event> listed_events(const SourceName& list, Catalog& catalog) {
     for (std::string item : split_list(list.text)) {
         item.insert(0, item.find(':') == std::string::npos ? group : "");
         group = item.substr(0, item.find(':') + 1);
-        std::vector<std::string> matches = is_glob(item) ? catalog.event_names() : std::vector{item};
+        std::vector<std::string> matches =
+            is_glob(item) ? catalog.event_names() : std::vector{item};
         std::erase_if(matches, [&](const std::string& name) { return !glob_matches(item, name); });
         if (matches.empty())
             reject(fmt::format("no event matches \"{}\"", item), "khist list shows the events");
         names.insert(matches.begin(), matches.end());
     }
     if (names.size() > most_listed_events)
-        reject(fmt::format("{} is {} tracepoints, and khist takes at most {}", list.text, names.size(), most_listed_events),
+        reject(fmt::format("{} is {} tracepoints, and khist takes at most {}", list.text,
+                           names.size(), most_listed_events),
                "narrow the glob; for syscalls, use: khist 'syscall:*' --by func 10");
     std::vector<Event> events;
     events.reserve(names.size());
@@ -65,11 +68,12 @@ std::vector<Event> listed_events(const SourceName& list, Catalog& catalog) {
 
 Vocabulary vocabulary_of(const Event& event, Use use) {
     return {.find = [&event, use](std::string_view name) { return find_name(event, name, use); },
-            .reject_name = [&event](std::string_view name) {
-                const auto names = operand_names(event, Use::match);
-                reject(fmt::format("{} has no field \"{}\" to match on", event.name, name),
-                       suggest(name, names, "it has " + join(names, ", ")));
-            }};
+            .reject_name =
+                [&event](std::string_view name) {
+                    const auto names = operand_names(event, Use::match);
+                    reject(fmt::format("{} has no field \"{}\" to match on", event.name, name),
+                           suggest(name, names, "it has " + join(names, ", ")));
+                }};
 }
 
 Operand match_operand(const Event& event, const std::string& text, Use use) {
@@ -106,8 +110,7 @@ Condition not_a_new_child(const Event& exit) {
     const Field* ret = exit.field("ret");
     if (ret == nullptr)
         return {};
-    return negation_of(
-        all_of({in_range(field_operand(*ret), 0, 0), syscall_is(exit, makes_task)}));
+    return negation_of(all_of({in_range(field_operand(*ret), 0, 0), syscall_is(exit, makes_task)}));
 }
 
 Probe call_probe(const Call& call, Probe::Role role) {
@@ -158,8 +161,10 @@ Source pair_source(const Request& request, const SourceName& name, Catalog& cata
             start.match.size() < KHIST_MAX_MATCH_PARTS)
             for (Probe* probe : {&start, &end})
                 probe->match.push_back(task_operand(Operand::Origin::birth));
-    constexpr std::array repeats{Probe::Repeat::keep_first, Probe::Repeat::replace, Probe::Repeat::nest};
-    start.repeat = request.keep ? repeats.at(static_cast<size_t>(*request.keep)) : Probe::Repeat::keep_neither;
+    constexpr std::array repeats{Probe::Repeat::keep_first, Probe::Repeat::replace,
+                                 Probe::Repeat::nest};
+    start.repeat =
+        request.keep ? repeats.at(static_cast<size_t>(*request.keep)) : Probe::Repeat::keep_neither;
     if (request.keep == Keep::nested) {
         end.repeat = start.repeat;
         end.sole_end = start.sole_end = true;
@@ -201,7 +206,8 @@ Source find_source(const Request& request, const SourceName& name, Catalog& cata
     const bool is_list = name.kind == SourceName::Kind::tracepoint &&
                          (is_glob(name.text) || name.text.find(',') != std::string::npos);
     Source source;
-    for (Event& event : is_list ? listed_events(name, catalog) : std::vector{require_event(name, catalog, request.durations)})
+    for (Event& event : is_list ? listed_events(name, catalog)
+                                : std::vector{require_event(name, catalog, request.durations)})
         source.probes.push_back(probe_on(std::move(event), Probe::Role::count));
     if (request.durations)
         reject(fmt::format("{} is one event, and a duration needs two", request.source),

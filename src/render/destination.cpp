@@ -84,7 +84,8 @@ void protect_input(const std::string& path, const OutputOptions& options) {
 }
 
 Destination::Destination(const std::optional<std::string>& path, Mode mode, bool is_private)
-    : name_(path.value_or("stdout")), mode_(mode), new_file_mode_(is_private ? private_mode : DEFFILEMODE) {
+    : name_(path.value_or("stdout")), mode_(mode),
+      new_file_mode_(is_private ? private_mode : DEFFILEMODE) {
     if (name_.empty())
         reject("--output is empty", "name a file");
     resolve(path.value_or("-"));
@@ -198,7 +199,8 @@ void Destination::write(std::string_view text) {
     if (code == EPIPE)
         throw PipeClosed();
     if (code == ETIMEDOUT)
-        fail(fmt::format("stopped by a signal while nothing read {}, so the last report is lost", name_),
+        fail(fmt::format("stopped by a signal while nothing read {}, so the last report is lost",
+                         name_),
              "keep reading, or use --output");
     take_back();
     refuse(code);

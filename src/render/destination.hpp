@@ -46,8 +46,8 @@ private:
     void take_back() const;
     [[noreturn]] void refuse(int code) const;
 
-    std::string name_;   ///< For messages.
-    std::string target_; ///< The regular file, past any symbolic links; else empty.
+    std::string name_;           ///< For messages.
+    std::string target_;         ///< The regular file, past any symbolic links; else empty.
     std::optional<Draft> draft_; ///< What will replace it.
     Mode mode_;
     mode_t new_file_mode_;

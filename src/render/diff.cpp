@@ -56,7 +56,8 @@ std::vector<Series> sum_of_sides(Both<const Report*> reports) {
 }
 
 /// Keys are ranked by both sides together, so that both fold the same ones into [other].
-std::vector<Pair> pair_keys(Both<const Report*> reports, const Figure& sort, std::optional<size_t> top) {
+std::vector<Pair> pair_keys(Both<const Report*> reports, const Figure& sort,
+                            std::optional<size_t> top) {
     const std::vector<Series> both = sum_of_sides(reports);
     std::vector<Pair> pairs;
     std::map<Key, size_t> places;

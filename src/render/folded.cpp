@@ -29,11 +29,11 @@ public:
         const Tally& tally = increments_.of(report);
         const Figure sort = view_.options.sort.value_or(Figure("count"));
         const bool by_sum = sort.kind() == Figure::Kind::total;
-        for (const Series* series :
-             Ranking(tally.series, sort, view_.options.top)) {
+        for (const Series* series : Ranking(tally.series, sort, view_.options.top)) {
             const Histogram& histogram = series->histogram;
             // A flame graph adds the inner calls to their callers by itself.
-            const Value weight = by_sum ? histogram.self.value_or(histogram.sum.value_or(-1)) : histogram.count;
+            const Value weight =
+                by_sum ? histogram.self.value_or(histogram.sum.value_or(-1)) : histogram.count;
             if (weight < 0 && histogram.count > 0)
                 fail(fmt::format("the sum for {} is {}, and cannot weigh a stack",
                                  frames(series->key), histogram.sum ? "negative" : "unknown"),

@@ -2,8 +2,10 @@
 
 namespace khist {
 
-KeyTable::KeyTable(const Subject& subject, const Histogram& all, const Figure& sort) : unit_(subject.unit) {
-    // The times of calls within each other overlap, and a part of a sum with both signs says nothing.
+KeyTable::KeyTable(const Subject& subject, const Histogram& all, const Figure& sort)
+    : unit_(subject.unit) {
+    // The times of calls within each other overlap, and a part of a sum with both signs says
+    // nothing.
     if (sort.kind() == Figure::Kind::total && all.sum > 0 && all.min >= 0)
         share_ = all.self ? "self%" : "total%";
     whole_ = shared(all);

@@ -31,9 +31,8 @@ class FormattedOutput final : public Output {
 public:
     FormattedOutput(const OutputOptions& options, const Subject& subject)
         : format_(*options.format),
-          destination_(options.path, destination_mode(options), options.is_private), view_{options, subject,
-                                                                       &destination_},
-          renderer_(format_.make(view_)),
+          destination_(options.path, destination_mode(options), options.is_private),
+          view_{options, subject, &destination_}, renderer_(format_.make(view_)),
           buffer_([this](std::string_view text) { destination_.write(text); }),
           follows_text_(!destination_.first_line().empty()) {}
 
@@ -134,9 +133,12 @@ void warn_of_losses(const Subject& subject, const Tally& tally) {
     };
     warn(lost.missed.value_or(0), "missed: events that the kernel or the recording lost");
     warn(lost.unmatched, subject.details.contains("end") && !subject.details.contains("keep")
-                             ? "unmatched: ends with no start, or several starts for one end; --keep first, last or nested says which of those count"
+                             ? "unmatched: ends with no start, or several starts for one end; "
+                               "--keep first, last or nested says which of those count"
                              : "unmatched: ends with no start, or starts that were replaced");
-    warn(lost.unreadable.value_or(0), "unreadable: events with a null pointer, a division by zero, or memory that was paged out");
+    warn(
+        lost.unreadable.value_or(0),
+        "unreadable: events with a null pointer, a division by zero, or memory that was paged out");
     warn(lost.dropped, "dropped: starts that found no room; narrow the scope or the filter");
     warn(events_under(tally, overflow_key),
          "events found no room for their key and count under [overflow]; raise --max-keys");

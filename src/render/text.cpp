@@ -20,7 +20,8 @@ public:
                               view_.options.top.value_or(default_top));
         const std::vector<KeyColumn>& keys = view_.subject.keys;
         const bool keyed = !keys.empty();
-        if (!view_.subject.has_values() && std::none_of(keys.begin(), keys.end(), [](const KeyColumn& column) {
+        if (!view_.subject.has_values() &&
+            std::none_of(keys.begin(), keys.end(), [](const KeyColumn& column) {
                 return column.kind == KeyColumn::Kind::stack;
             }))
             return write_counts(out, tally, ranking);
@@ -45,14 +46,19 @@ private:
     static constexpr size_t bar_width = 38;
 
     static std::string bar(uint64_t count, uint64_t most) {
-        return fmt::format("|{:<{}}|", std::string(static_cast<size_t>((Value{count} * bar_width + most - 1) / most), '#'), bar_width);
+        return fmt::format(
+            "|{:<{}}|",
+            std::string(static_cast<size_t>((Value{count} * bar_width + most - 1) / most), '#'),
+            bar_width);
     }
 
     /// Where there is no VALUE: a line for each key.
     void write_counts(Buffer& out, const Tally& tally, const Ranking& ranking) const {
         const auto rate = [&](uint64_t count) {
             const double seconds = std::chrono::duration<double>(tally.length).count();
-            return seconds > 0 ? humanize_real(static_cast<double>(count) / seconds, Unit::none) + "/s" : "-";
+            return seconds > 0
+                       ? humanize_real(static_cast<double>(count) / seconds, Unit::none) + "/s"
+                       : "-";
         };
         if (!view_.subject.keys.empty()) {
             uint64_t most = 1;
@@ -68,7 +74,8 @@ private:
                 for (const std::string& value : series->key)
                     grid.cell(value.empty() ? "\"\"" : value);
                 for (const uint64_t count = series->histogram.count;
-                     const std::string& text : {std::to_string(count), rate(count), bar(count, most)})
+                     const std::string& text :
+                     {std::to_string(count), rate(count), bar(count, most)})
                     grid.cell(text);
             }
             grid.write(out);
@@ -103,7 +110,8 @@ private:
         out << "count " << histogram.count;
         if (histogram.count > 0 && view_.subject.has_values())
             for (const char* name : {"mean", "min", "p50", "p90", "p99", "max"})
-                out << ", " << name << ' ' << figure_cell(name, histogram, view_.subject.unit).shown;
+                out << ", " << name << ' '
+                    << figure_cell(name, histogram, view_.subject.unit).shown;
         out << '\n';
     }
 

@@ -128,10 +128,12 @@ std::string percentage(long double part, long double whole) {
 Cell figure_cell(std::string_view name, const Histogram& histogram, Unit unit) {
     const Figure figure(name);
     const std::optional<long double> number = figure.of(histogram);
-    if (!number || *number < static_cast<long double>(lowest_value) || *number > static_cast<long double>(highest_value))
+    if (!number || *number < static_cast<long double>(lowest_value) ||
+        *number > static_cast<long double>(highest_value))
         return {name, "-", "-"};
     if (figure.kind() == Figure::Kind::mean)
-        return {name, humanize_real(*number, unit), fmt::format("{}", static_cast<double>(*number))};
+        return {name, humanize_real(*number, unit),
+                fmt::format("{}", static_cast<double>(*number))};
     const auto value = static_cast<Value>(*number);
     return {name, figure.is_count() ? to_string(value) : humanize(value, unit), to_string(value)};
 }

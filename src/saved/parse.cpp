@@ -93,7 +93,8 @@ void read_fine(const JsonNode& fine, const std::vector<JsonNode>& bounds, Histog
         Counts::Entry entry{static_cast<uint32_t>(index), count};
         if (next_bounds != bounds.end() && next_bounds->size() == 2) {
             if (const Value low = next_bounds->at(0).integer(); fine_index(low) == index)
-                entry = fine_entry(low, (next_bounds++)->at(1).integer(low, fine_high(entry)), count);
+                entry =
+                    fine_entry(low, (next_bounds++)->at(1).integer(low, fine_high(entry)), count);
         }
         histogram.fine.add(entry);
         total += count;
@@ -179,7 +180,8 @@ Tally read_tally(const JsonNode& root, const Subject& subject) {
     return {.start = stretch.start,
             .length = stretch.length,
             .lost = {missed.is_null() ? std::nullopt : std::optional(missed.count()),
-                     lost["unmatched"].count(), lost["dropped"].count(), lost.optional_count("unreadable")},
+                     lost["unmatched"].count(), lost["dropped"].count(),
+                     lost.optional_count("unreadable")},
             .pending = pending ? std::optional(read_pending(*pending)) : std::nullopt,
             .series = read_series(root["histograms"], subject),
             .under_way = root.optional_count("under_way").value_or(0)};

@@ -92,7 +92,8 @@ void read_source(const Pair& pair, HistogramConfig& histogram) {
     std::vector<std::string> events{pair.key == "latency" ? list_texts(pair)
                                                           : std::vector{entry_of(pair).value}};
     // "START END", as on the command line. A path or a symbol may hold spaces of its own.
-    if (pair.key == "latency" && events.size() == 1 && parse_source(events[0]).kind != SourceName::Kind::uprobe)
+    if (pair.key == "latency" && events.size() == 1 &&
+        parse_source(events[0]).kind != SourceName::Kind::uprobe)
         events = split(events[0], " \t");
     if (events.empty() || events.size() > 2)
         reject("latency takes a WHAT, or a start and an end",
@@ -148,21 +149,24 @@ void read_top_level(const Pair& pair, ServeConfig& config) {
                "join some with `by`, or run a second khist serve");
 }
 
-/// Puts quotes around the names that look like numbers, so that `comm = 1.10` keeps its 0. The columns in
-/// `parsed` count bytes.
+/// Puts quotes around the names that look like numbers, so that `comm = 1.10` keeps its 0. The
+/// columns in `parsed` count bytes.
 std::string with_names_quoted(std::string text, const toml::table& parsed) {
     std::vector<toml::source_position> quotes;
     const toml::array* histograms = parsed["histogram"].as_array();
     for (size_t index = 0; histograms != nullptr && index < histograms->size(); ++index)
         for (const char* key : {"comm", "cgroup"})
             if (const auto value = parsed["histogram"][index][key]; value.is_number())
-                quotes.insert(quotes.end(), {value.node()->source().begin, value.node()->source().end});
+                quotes.insert(quotes.end(),
+                              {value.node()->source().begin, value.node()->source().end});
     std::vector<size_t> lines{0};
     for (size_t at = 0; (at = text.find('\n', at)) != std::string::npos;)
         lines.push_back(++at);
     std::sort(quotes.begin(), quotes.end());
     for (; !quotes.empty(); quotes.pop_back())
-        text.insert(std::min(lines.at(quotes.back().line - 1) + quotes.back().column - 1, text.size()), "\"");
+        text.insert(
+            std::min(lines.at(quotes.back().line - 1) + quotes.back().column - 1, text.size()),
+            "\"");
     return text;
 }
 

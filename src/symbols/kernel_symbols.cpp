@@ -12,11 +12,10 @@ namespace {
 
 bool is_tracing_frame(std::string_view name) {
     constexpr std::array prefixes = {
-        "bpf_prog_",       "bpf_trace_run", "bpf_trampoline", "bpf_get_stack",
-        "__bpf_get_stack", "__bpf_trace_",  "trace_call_bpf", "perf_trace_",
-        "perf_call_bpf",   "perf_syscall_", "__traceiter_",   "kprobe_",
-        "kretprobe_",      "ftrace_",       "arch_rethook_",  "rethook_",
-        "fprobe_", "function_graph_", "return_to_handler"};
+        "bpf_prog_",    "bpf_trace_run",  "bpf_trampoline",  "bpf_get_stack",    "__bpf_get_stack",
+        "__bpf_trace_", "trace_call_bpf", "perf_trace_",     "perf_call_bpf",    "perf_syscall_",
+        "__traceiter_", "kprobe_",        "kretprobe_",      "ftrace_",          "arch_rethook_",
+        "rethook_",     "fprobe_",        "function_graph_", "return_to_handler"};
     return std::any_of(prefixes.begin(), prefixes.end(),
                        [&](const char* prefix) { return name.starts_with(prefix); });
 }

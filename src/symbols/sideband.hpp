@@ -5,8 +5,8 @@
 
 #include <memory>
 
-#include "hist/value.hpp"
 #include "elf/proc_maps.hpp"
+#include "hist/value.hpp"
 #include "sys/file.hpp"
 
 namespace khist {

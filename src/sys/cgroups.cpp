@@ -25,7 +25,8 @@ bool is_cgroup(const std::string& folder) {
 
 /// The newest mount comes first, since it may hide others.
 std::vector<CgroupTree> cgroup_trees() {
-    const std::unique_ptr<FILE, int (*)(FILE*)> mounts(setmntent("/proc/self/mounts", "re"), endmntent);
+    const std::unique_ptr<FILE, int (*)(FILE*)> mounts(setmntent("/proc/self/mounts", "re"),
+                                                       endmntent);
     std::vector<CgroupTree> trees;
     while (const mntent* mount = mounts ? getmntent(mounts.get()) : nullptr) {
         const std::string_view type = mount->mnt_type;
@@ -40,7 +41,9 @@ std::vector<CgroupTree> cgroup_trees() {
 std::vector<std::string> find_units(const std::string& top, const std::string& name) {
     std::vector<std::string> found;
     std::error_code error;
-    for (fs::recursive_directory_iterator entry(top, fs::directory_options::skip_permission_denied, error), end;
+    for (fs::recursive_directory_iterator
+             entry(top, fs::directory_options::skip_permission_denied, error),
+         end;
          entry != end; entry.increment(error)) {
         if (entry->path().filename() == name && entry->is_directory(error)) {
             found.push_back(entry->path());
@@ -69,7 +72,8 @@ CgroupTree cgroup_tree_of(const std::string& folder) {
     for (const CgroupTree& tree : cgroup_trees())
         if ((folder + '/').starts_with(tree.top + '/'))
             return tree;
-    fail(folder + " is in no cgroup mount that khist can see", "name it by a path under /sys/fs/cgroup");
+    fail(folder + " is in no cgroup mount that khist can see",
+         "name it by a path under /sys/fs/cgroup");
 }
 
 std::string find_cgroup(const std::string& name) {
@@ -82,8 +86,9 @@ std::string find_cgroup(const std::string& name) {
         reject("several cgroups are named " + name, "give one of " + join(units, ", "));
     if (units.empty())
         reject('"' + name + "\" is not a cgroup",
-               top.empty() ? "mount them first: mount -t cgroup2 none /sys/fs/cgroup"
-                           : "name a running unit, such as nginx.service, or a folder under " + top);
+               top.empty()
+                   ? "mount them first: mount -t cgroup2 none /sys/fs/cgroup"
+                   : "name a running unit, such as nginx.service, or a folder under " + top);
     return units.front();
 }
 

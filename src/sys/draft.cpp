@@ -29,8 +29,9 @@ void give_to_caller(int file) {
     if (user == nullptr || group == nullptr || geteuid() != 0)
         return;
     // A file system that has no owners refuses, and then there is nothing to give.
-    [[maybe_unused]] const int given = fchown(file, static_cast<uid_t>(std::strtoul(user, nullptr, 10)),
-                                              static_cast<gid_t>(std::strtoul(group, nullptr, 10)));
+    [[maybe_unused]] const int given =
+        fchown(file, static_cast<uid_t>(std::strtoul(user, nullptr, 10)),
+               static_cast<gid_t>(std::strtoul(group, nullptr, 10)));
 }
 
 Draft::Draft(const std::string& target, mode_t mode)

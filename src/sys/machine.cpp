@@ -34,7 +34,8 @@ std::string kernel_log() {
     constexpr int buffer_size = 10;
     // The text is longer than the kernel's own records of it.
     std::string text(static_cast<size_t>(std::max(klogctl(buffer_size, nullptr, 0), 0)) * 2, '\0');
-    text.resize(static_cast<size_t>(std::max(klogctl(read_all, text.data(), static_cast<int>(text.size())), 0)));
+    text.resize(static_cast<size_t>(
+        std::max(klogctl(read_all, text.data(), static_cast<int>(text.size())), 0)));
     return text;
 }
 
@@ -55,7 +56,9 @@ std::optional<std::string> dynamic_preemption_mode() {
     if (const auto modes = read_file(fmt::format("/proc/self/fd/{}/sched/preempt", debugfs.get())))
         return word_after("(", *modes);
     const auto logged = word_after("] Dynamic Preempt: ", kernel_log());
-    return logged || !debugfs ? logged : word_after(" preempt=", ' ' + read_file("/proc/cmdline").value_or(""));
+    return logged || !debugfs
+               ? logged
+               : word_after(" preempt=", ' ' + read_file("/proc/cmdline").value_or(""));
 }
 
 } // namespace
@@ -123,9 +126,11 @@ std::map<uint32_t, uint32_t> parents_of_processes() {
     std::map<uint32_t, uint32_t> parents;
     for (const std::string& entry : folder_entries("/proc")) {
         // The name comes before the state and the parent, and may hold anything.
-        const std::string stat = std::isdigit(entry[0]) != 0 ? read_file("/proc/" + entry + "/stat").value_or("") : "";
+        const std::string stat =
+            std::isdigit(entry[0]) != 0 ? read_file("/proc/" + entry + "/stat").value_or("") : "";
         if (const size_t name_end = stat.rfind(')'); name_end != std::string::npos)
-            parents[static_cast<uint32_t>(std::stoul(entry))] = static_cast<uint32_t>(std::stoul(stat.substr(name_end + 4)));
+            parents[static_cast<uint32_t>(std::stoul(entry))] =
+                static_cast<uint32_t>(std::stoul(stat.substr(name_end + 4)));
     }
     return parents;
 }

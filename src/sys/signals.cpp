@@ -32,8 +32,9 @@ bool was_told_to_end = false;
 bool must_end() {
     sigset_t pending;
     sigpending(&pending);
-    return was_told_to_end || std::any_of(end_signals.begin(), end_signals.end(),
-                                          [&](int number) { return sigismember(&pending, number) == 1; });
+    return was_told_to_end || std::any_of(end_signals.begin(), end_signals.end(), [&](int number) {
+               return sigismember(&pending, number) == 1;
+           });
 }
 
 bool wait_for_room(int descriptor) {
@@ -59,7 +60,8 @@ size_t write_fully(int descriptor, std::string_view text) {
             errno = ETIMEDOUT;
             break;
         }
-        const ssize_t written = write(descriptor, text.data() + done, std::min(text.size() - done, most));
+        const ssize_t written =
+            write(descriptor, text.data() + done, std::min(text.size() - done, most));
         if (written < 0 && errno != EAGAIN && errno != EINTR)
             break;
         done += static_cast<size_t>(std::max<ssize_t>(written, 0));

@@ -10,7 +10,8 @@ namespace khist {
 
 /// The non-empty pieces of `text` between any of the `separators`.
 std::vector<std::string> split(std::string_view text, std::string_view separators);
-/// The items of a list with commas. A comma inside brackets, parentheses or quotes belongs to its item.
+/// The items of a list with commas. A comma inside brackets, parentheses or quotes belongs to its
+/// item.
 std::vector<std::string> split_list(std::string_view text);
 std::string join(std::span<const std::string> pieces, std::string_view separator);
 std::string_view trim(std::string_view text);

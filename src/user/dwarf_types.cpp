@@ -10,7 +10,9 @@ constexpr int deepest_type = 16; // A damaged file may have a cycle.
 std::optional<Dwarf_Word> number_of(Dwarf_Die die, unsigned name) {
     Dwarf_Attribute attribute;
     Dwarf_Word number = 0;
-    return dwarf_formudata(dwarf_attr_integrate(&die, name, &attribute), &number) == 0 ? std::optional(number) : std::nullopt;
+    return dwarf_formudata(dwarf_attr_integrate(&die, name, &attribute), &number) == 0
+               ? std::optional(number)
+               : std::nullopt;
 }
 
 template <typename Visit>
@@ -20,19 +22,21 @@ void for_each_child(Dwarf_Die die, Visit visit) {
 }
 
 /// With those of anonymous members and of base classes.
-void add_members(Dwarf_Die record, uint32_t first_bit, int depth, const std::shared_ptr<const void>& owner,
-                 std::vector<CMember>& members) {
+void add_members(Dwarf_Die record, uint32_t first_bit, int depth,
+                 const std::shared_ptr<const void>& owner, std::vector<CMember>& members) {
     if (depth > deepest_type || dwarf_peel_type(&record, &record) != 0)
         return;
     for_each_child(record, [&](Dwarf_Die child) {
         const auto type = type_of(child);
         const auto bytes = number_of(child, DW_AT_data_member_location);
-        const bool is_placed = bytes || dwarf_hasattr(&child, DW_AT_data_member_location) == 0; // A virtual base is not.
-        if ((dwarf_tag(&child) != DW_TAG_member && dwarf_tag(&child) != DW_TAG_inheritance) || !type || !is_placed ||
-            dwarf_hasattr(&child, DW_AT_declaration) != 0)
+        const bool is_placed = bytes || dwarf_hasattr(&child, DW_AT_data_member_location) ==
+                                            0; // A virtual base is not.
+        if ((dwarf_tag(&child) != DW_TAG_member && dwarf_tag(&child) != DW_TAG_inheritance) ||
+            !type || !is_placed || dwarf_hasattr(&child, DW_AT_declaration) != 0)
             return;
         const Dwarf_Word bits = number_of(child, DW_AT_bit_size).value_or(0);
-        Dwarf_Word bit = first_bit + bytes.value_or(0) * 8 + number_of(child, DW_AT_data_bit_offset).value_or(0);
+        Dwarf_Word bit =
+            first_bit + bytes.value_or(0) * 8 + number_of(child, DW_AT_data_bit_offset).value_or(0);
         if (const auto from_top = number_of(child, DW_AT_bit_offset)) // As before DWARF 5.
             bit += number_of(child, DW_AT_byte_size).value_or(0) * 8 - *from_top - bits;
         if (const char* name = dwarf_diename(&child))
@@ -99,7 +103,8 @@ CType c_type_of(std::optional<Dwarf_Die> declared, const std::shared_ptr<const v
         type.kind = dimensions == 1 ? CType::Kind::array : CType::Kind::pointer;
         type.size = dimensions == 1 ? type.size : sizeof(void*);
         type.target = [target = type_of(die), owner] { return c_type_of(target, owner); };
-    } else if (tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type) {
+    } else if (tag == DW_TAG_structure_type || tag == DW_TAG_class_type ||
+               tag == DW_TAG_union_type) {
         type.kind = CType::Kind::record;
         type.members = [die, owner] {
             std::vector<CMember> members;

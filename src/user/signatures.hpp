@@ -6,8 +6,8 @@
 #include <set>
 #include <unordered_map>
 
-#include "event/event.hpp"
 #include "elf/elf_file.hpp"
+#include "event/event.hpp"
 
 namespace khist {
 

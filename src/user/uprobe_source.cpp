@@ -4,18 +4,18 @@
 
 #include <fmt/format.h>
 
-#include "event/call_fields.hpp"
 #include "code/entries.hpp"
-#include "elf/names.hpp"
 #include "code/return_probe_bug.hpp"
 #include "code/returns.hpp"
+#include "elf/names.hpp"
+#include "event/call_fields.hpp"
+#include "sys/error.hpp"
+#include "sys/machine.hpp"
+#include "sys/text.hpp"
 #include "user/dwarf_types.hpp"
 #include "user/signatures.hpp"
 #include "user/user_file.hpp"
 #include "user/user_sources.hpp"
-#include "sys/error.hpp"
-#include "sys/machine.hpp"
-#include "sys/text.hpp"
 
 namespace khist {
 namespace {
@@ -181,7 +181,8 @@ struct Types {
     Signatures signatures{program->debug ? *program->debug : program->file.elf};
 };
 
-void add_typed_fields(Call& call, const std::shared_ptr<const Program>& program, const std::vector<Match>& matches) {
+void add_typed_fields(Call& call, const std::shared_ptr<const Program>& program,
+                      const std::vector<Match>& matches) {
     const auto types = std::make_shared<Types>(Types{program});
     Signatures& signatures = types->signatures;
     const auto typed = [&](Field field, const Declared& declared) {
@@ -204,9 +205,11 @@ void add_typed_fields(Call& call, const std::shared_ptr<const Program>& program,
     }
     for (uint32_t i = 0; i < register_arguments; ++i) {
         const Declared argument = agreed(arguments[i], {8, false});
-        Field field = typed(argument_field(argument.parameter, i, argument.type, argument.name), argument);
+        Field field =
+            typed(argument_field(argument.parameter, i, argument.type, argument.name), argument);
         // The task's keys keep their names, and argN is still there.
-        if (!field.name.empty() && !is_one_of(field.name, "arg[0-9] ret func frame comm pid tid cpu uid cgroup"))
+        if (!field.name.empty() &&
+            !is_one_of(field.name, "arg[0-9] ret func frame comm pid tid cpu uid cgroup"))
             call.entry.fields.push_back(field);
         field.name = fmt::format("arg{}", i);
         call.entry.fields.push_back(std::move(field));

@@ -59,7 +59,8 @@ bool add_x86_displacement(std::string text, ArgumentPlace& place, const SymbolDi
 /// $5, %eax or DISPLACEMENT(BASE,INDEX,SCALE).
 bool parse_x86(const std::string& text, ArgumentPlace& place, const SymbolDistance& distance) {
     if (text.starts_with('$'))
-        return add_x86_displacement(text.substr(1), place, [](std::string_view) { return std::nullopt; });
+        return add_x86_displacement(text.substr(1), place,
+                                    [](std::string_view) { return std::nullopt; });
     if (text.starts_with('%')) {
         place.shift = is_one_of(text, "%[abcd]h") ? 8 : 0;
         return (place.base = x86_register(text)).has_value();
@@ -82,7 +83,8 @@ std::optional<uint32_t> arm64_register(const std::string& text) {
     constexpr uint32_t stack_pointer = 31;
     if (text == "sp")
         return stack_pointer;
-    const auto number = is_one_of(text, "[xw][0-9]*") ? parse_integer(text.substr(1)) : std::nullopt;
+    const auto number =
+        is_one_of(text, "[xw][0-9]*") ? parse_integer(text.substr(1)) : std::nullopt;
     return number && *number < stack_pointer ? std::optional<uint32_t>(*number) : std::nullopt;
 }
 
@@ -95,7 +97,8 @@ bool parse_arm64(const std::string& text, ArgumentPlace& place) {
     place.base = arm64_register(parts[0]);
     if (parts.size() == 1 && place.base)
         return true;
-    if (const auto number = parse_integer(parts.back()); number && parts.size() == (place.base ? 2 : 1)) {
+    if (const auto number = parse_integer(parts.back());
+        number && parts.size() == (place.base ? 2 : 1)) {
         place.displacement = *number;
         return true;
     }
@@ -111,8 +114,9 @@ bool parse_arm64(const std::string& text, ArgumentPlace& place) {
 
 } // namespace
 
-std::vector<std::optional<ArgumentPlace>>
-parse_usdt_arguments(std::string_view description, Assembler assembler, const SymbolDistance& distance) {
+std::vector<std::optional<ArgumentPlace>> parse_usdt_arguments(std::string_view description,
+                                                               Assembler assembler,
+                                                               const SymbolDistance& distance) {
     // Only the word that begins an argument has an '@': an operand may have blanks of its own.
     std::vector<std::string> arguments;
     for (const std::string& word : split(description, " ")) {

@@ -14,7 +14,8 @@ using SymbolDistance = std::function<std::optional<int64_t>(std::string_view nam
 
 /// From a description such as "-4@%edi 8@[sp, 16]". Nothing for an argument that is no integer, or
 /// that lies where khist cannot read it.
-std::vector<std::optional<ArgumentPlace>>
-parse_usdt_arguments(std::string_view description, Assembler assembler, const SymbolDistance& distance);
+std::vector<std::optional<ArgumentPlace>> parse_usdt_arguments(std::string_view description,
+                                                               Assembler assembler,
+                                                               const SymbolDistance& distance);
 
 } // namespace khist

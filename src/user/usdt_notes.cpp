@@ -5,8 +5,8 @@
 #include <cstring>
 #include <set>
 
-#include "user/usdt_arguments.hpp"
 #include "sys/text.hpp"
+#include "user/usdt_arguments.hpp"
 
 namespace khist {
 
@@ -20,12 +20,14 @@ Site usdt_site(const ElfFile& file, const UsdtNote& probe) {
         return addresses.size() == 1 ? std::optional<int64_t>(*addresses.begin() - probe.address)
                                      : std::nullopt;
     };
-    const Assembler assembler = file.header().e_machine == EM_X86_64 ? Assembler::x86_64 : Assembler::arm64;
+    const Assembler assembler =
+        file.header().e_machine == EM_X86_64 ? Assembler::x86_64 : Assembler::arm64;
     Site site{.name = probe.provider + ':' + probe.name,
               .offset = file.segments().offset_of(probe.address).value_or(0),
               .arguments = parse_usdt_arguments(probe.arguments, assembler, distance)};
     GElf_Phdr segment;
-    for (int i = 0; probe.semaphore != 0 && gelf_getphdr(file.handle(), i, &segment) != nullptr; ++i)
+    for (int i = 0; probe.semaphore != 0 && gelf_getphdr(file.handle(), i, &segment) != nullptr;
+         ++i)
         if (segment.p_type == PT_LOAD && probe.semaphore - segment.p_vaddr < segment.p_filesz)
             site.semaphore = probe.semaphore - segment.p_vaddr + segment.p_offset;
     return site;

@@ -1,8 +1,8 @@
 // The notes by which sys/sdt.h describes USDT probes.
 #pragma once
 
-#include "event/event.hpp"
 #include "elf/elf_file.hpp"
+#include "event/event.hpp"
 
 namespace khist {
 
@@ -10,7 +10,7 @@ struct UsdtNote {
     std::string provider, name;
     uint64_t address = 0;
     std::string arguments;
-    uint64_t semaphore = 0;                        ///< Its address, if the probe has one.
+    uint64_t semaphore = 0; ///< Its address, if the probe has one.
 };
 
 /// One for each place where a probe fires.

@@ -5,11 +5,11 @@
 #include <fmt/format.h>
 
 #include "event/call_fields.hpp"
+#include "sys/error.hpp"
+#include "sys/text.hpp"
 #include "user/usdt_notes.hpp"
 #include "user/user_file.hpp"
 #include "user/user_sources.hpp"
-#include "sys/error.hpp"
-#include "sys/text.hpp"
 
 namespace khist {
 namespace {

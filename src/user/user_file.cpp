@@ -6,8 +6,8 @@
 #include <fmt/format.h>
 
 #include "event/call_fields.hpp"
-#include "user/user_sources.hpp"
 #include "sys/error.hpp"
+#include "user/user_sources.hpp"
 
 namespace khist {
 
@@ -45,8 +45,9 @@ Field number_sites(std::vector<Site>& sites) {
 }
 
 std::vector<std::string> list_user_sources(const SourceName& pattern, pid_t pid) {
-    std::vector<std::string> sources =
-        pattern.kind == SourceName::Kind::usdt ? list_usdt(pattern, pid) : list_functions(pattern, pid);
+    std::vector<std::string> sources = pattern.kind == SourceName::Kind::usdt
+                                           ? list_usdt(pattern, pid)
+                                           : list_functions(pattern, pid);
     std::sort(sources.begin(), sources.end());
     sources.erase(std::unique(sources.begin(), sources.end()), sources.end());
     return sources;

@@ -3,9 +3,9 @@
 
 #include <sys/types.h>
 
+#include "elf/locate.hpp"
 #include "event/event.hpp"
 #include "event/source_name.hpp"
-#include "elf/locate.hpp"
 
 namespace khist {
 

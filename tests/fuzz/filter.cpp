@@ -13,7 +13,9 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
         SampleCatalog catalog;
         const std::string text(data, data + size);
         Request request{.source = "sample:event", .value = "u32", .by = {"s8"}};
-        (size % 4 == 1 ? request.value : size % 4 == 3 ? request.by.front() : request.filter) = text;
+        (size % 4 == 1   ? request.value
+         : size % 4 == 3 ? request.by.front()
+                         : request.filter) = text;
         const Plan plan = make_plan(request, catalog);
         const auto probe = std::make_unique<khist_probe>();
         OpWriter ops([](const Operand&) { return Located{hook_operand(0)}; }, *probe);

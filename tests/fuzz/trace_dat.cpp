@@ -6,7 +6,8 @@
 #include "tests/fuzz/read_every_field.hpp"
 
 // libtraceevent does not free all of a format that it gives up on.
-extern "C" const char* __lsan_default_suppressions() { // NOLINT(*-reserved-identifier,*-naming,cert-*)
+extern "C" const char*
+__lsan_default_suppressions() { // NOLINT(*-reserved-identifier,*-naming,cert-*)
     return "leak:libtraceevent";
 }
 

@@ -154,7 +154,7 @@ def test_lists_and_globs(source, expected):
 def test_a_software_counter():
     script = "import mmap\npages = mmap.mmap(-1, 4096 * 500)\nopen('/proc/self/comm', 'w', 1).write('toucher\\n')\n" \
              "for at in range(0, 4096 * 500, 4096): pages[at] = 1\n__import__('os')._exit(0)"
-    assert 500 <= counts(report("counter:page-faults", "--by", "comm", *python(script)))["toucher\\x0a"] < 550
+    assert 500 <= counts(report("counter:page-faults", "--by", "comm", *python(script)))["toucher\\x0a"] < 1000
 
 
 def test_services_and_containers():

@@ -57,7 +57,7 @@ def test_a_disk_without_requests_is_refused():
 @pytest.mark.guest
 def test_write_zeroes_has_one_name(tmp_path):
     with loop_device(tmp_path / "disk") as disk:
-        zero = ["-f", f"disk == {disk} && nr_sector == 88", "-a", "--", "blkdiscard", "-z", "-l", 88 * 512, f"/dev/{disk}"]
+        zero = ["-f", f"disk == {disk} && nr_sector == 88 && op != write", "-a", "--", "blkdiscard", "-z", "-l", 88 * 512, f"/dev/{disk}"]
         record = counts(report("--attach", "classic", "--by", "rwbs,op", "block:block_rq_issue", "bytes", *zero))
         preset = counts(report("latency", "block", "--by", "rwbs,op", *zero))
     ((letters, operation),) = record

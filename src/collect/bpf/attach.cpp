@@ -53,8 +53,8 @@ bool has_uprobe_multi() {
     return has;
 }
 
-/// At first a pid meant one thread there. The change that made it mean a process also has the kernel
-/// refuse a negative one, before it looks at the file.
+/// At first a pid meant one thread there. The change that made it mean a process also has the
+/// kernel refuse a negative one, before it looks at the file.
 bool uprobe_multi_takes_process() {
     static const bool takes = refusal_of_folder(~0U) == EINVAL;
     return takes;
@@ -97,7 +97,8 @@ void attach_perf_event(bpf_program& program, perf_event_attr attributes, int cpu
     attributes.size = sizeof attributes;
     const Descriptor event(
         syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC));
-    if (!event && (attributes.type == PERF_TYPE_HARDWARE || attributes.type == PERF_TYPE_HW_CACHE) &&
+    if (!event &&
+        (attributes.type == PERF_TYPE_HARDWARE || attributes.type == PERF_TYPE_HW_CACHE) &&
         (errno == ENOENT || errno == EOPNOTSUPP))
         fail("this machine has no such counter as " + what + ", which is usual in a virtual one",
              "sample by time instead: khist profile:99 --by comm 10");
@@ -122,28 +123,43 @@ void attach_tracepoint(bpf_program& program, uint64_t id, const std::string& wha
 void attach_timers(bpf_program& program, const Target& target, Links& links) {
     const Sampling& sampling = target.sampling;
     perf_event_attr attributes{.type = sampling.type, .config = sampling.config};
-    attributes.sample_period = sampling.is_rate ? std::nano::den / sampling.period : sampling.period;
+    attributes.sample_period =
+        sampling.is_rate ? std::nano::den / sampling.period : sampling.period;
     for (const uint32_t cpu : cpu_numbers("online"))
         attach_perf_event(program, attributes, static_cast<int>(cpu), target.name, links);
 }
 
+void attach_kprobe(bpf_program& program, const Target& target, const Site& site, Links& links) {
+    if (target.is_return) {
+        // The kernel's limit for one function, or a share of what fits in a few megabytes.
+        const size_t calls = std::min(ReturnProbe::most_calls, 65536 / target.sites.size());
+        const std::string place =
+            site.has_namesake ? fmt::format("{:#x}", site.address) : site.name;
+        links.definitions.push_back(std::make_unique<ReturnProbe>(place, calls));
+        return attach_tracepoint(program, links.definitions.back()->tracepoint_id(), site.name,
+                                 links, cookie_of(target, site));
+    }
+    const bpf_kprobe_opts options{.sz = sizeof options,
+                                  .bpf_cookie = cookie_of(target, site),
+                                  .offset = site.has_namesake ? site.address : 0};
+    keep_link(bpf_program__attach_kprobe_opts(
+                  &program, site.has_namesake ? nullptr : site.name.c_str(), &options),
+              site.name, links);
+}
+
+/// Of the functions that share a name, some may be closed to tracing. Before Linux 6.5 only trying
+/// tells.
 void attach_kprobes(bpf_program& program, const Target& target, Links& links) {
-    // The kernel's limit for one function, or a share of what fits in a few megabytes.
-    const size_t calls = std::min(ReturnProbe::most_calls, 65536 / target.sites.size());
+    std::map<std::string, size_t> left;
+    for (const Site& site : target.sites)
+        ++left[site.name];
     for (const Site& site : target.sites) {
-        if (target.is_return) {
-            const std::string place = site.has_namesake ? fmt::format("{:#x}", site.address) : site.name;
-            links.definitions.push_back(std::make_unique<ReturnProbe>(place, calls));
-            attach_tracepoint(program, links.definitions.back()->tracepoint_id(), site.name, links,
-                              cookie_of(target, site));
-            continue;
+        try {
+            attach_kprobe(program, target, site, links);
+        } catch (const Error&) {
+            if (errno != EINVAL || --left[site.name] == 0)
+                throw;
         }
-        const bpf_kprobe_opts options{.sz = sizeof options,
-                                      .bpf_cookie = cookie_of(target, site),
-                                      .offset = site.has_namesake ? site.address : 0};
-        keep_link(bpf_program__attach_kprobe_opts(
-                      &program, site.has_namesake ? nullptr : site.name.c_str(), &options),
-                  site.name, links);
     }
 }
 
@@ -224,11 +240,13 @@ void check_single_probes(const Target& target) {
 } // namespace
 
 Descriptor load_empty_program(ProgramType type, uint64_t attach_id) {
-    const std::array<bpf_insn, 2> code{{{.code = BPF_ALU64 | BPF_MOV}, {.code = BPF_JMP | BPF_EXIT}}};
+    const std::array<bpf_insn, 2> code{
+        {{.code = BPF_ALU64 | BPF_MOV}, {.code = BPF_JMP | BPF_EXIT}}};
     bpf_prog_load_opts options{.sz = sizeof options,
                                .expected_attach_type = type.attach,
                                .attach_btf_id = static_cast<__u32>(attach_id)};
-    return Descriptor(bpf_prog_load(type.program, "khist", "GPL", code.data(), code.size(), &options));
+    return Descriptor(
+        bpf_prog_load(type.program, "khist", "GPL", code.data(), code.size(), &options));
 }
 
 ProgramType program_type(const Target& target) {

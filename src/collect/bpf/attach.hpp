@@ -28,7 +28,8 @@ struct ProgramType {
 ProgramType program_type(const Target& target);
 void attach_program(bpf_program& program, const Target& target, Links& links);
 
-/// A program that only returns, to find out quickly what the kernel takes. On failure, errno says why.
+/// A program that only returns, to find out quickly what the kernel takes. On failure, errno says
+/// why.
 Descriptor load_empty_program(ProgramType type, uint64_t attach_id = 0);
 
 } // namespace khist

@@ -29,8 +29,8 @@ uint64_t misses_of(const std::vector<Program>& programs) {
     return total;
 }
 
-/// A process passes its place in the family on only once it has it, so this looks until it finds none
-/// that is new.
+/// A process passes its place in the family on only once it has it, so this looks until it finds
+/// none that is new.
 void add_descendants(const std::vector<uint32_t>& pids, const SharedMaps& maps) {
     std::set<uint32_t> family(pids.begin(), pids.end());
     for (const uint32_t pid : pids)
@@ -49,9 +49,11 @@ void add_descendants(const std::vector<uint32_t>& pids, const SharedMaps& maps) 
     const std::string all = join(choice.passed_over, "; ");
     if (plan.attach != Attach::automatic)
         fail(fmt::format("--attach cannot be followed ({})", all), "drop it to let khist choose");
-    if (event.kind == Event::Kind::tracepoint && all.find("only the record has") != std::string::npos &&
+    if (event.kind == Event::Kind::tracepoint &&
+        all.find("only the record has") != std::string::npos &&
         all.find("the record of") != std::string::npos)
-        fail(fmt::format("khist cannot read both the arguments and the fields of {} ({})", event.name, all),
+        fail(fmt::format("khist cannot read both the arguments and the fields of {} ({})",
+                         event.name, all),
              fmt::format("take all from its arguments, which khist list {} shows", event.name));
     if (event.is_kernel_function())
         fail(fmt::format("cannot trace kernel functions here ({})", all),
@@ -74,29 +76,32 @@ Attachment::Attachment(const Plan& plan, const SharedMaps& maps, const khist_siz
     if (!plan.scope.children)
         return;
     if (kernel.identity().level != 0)
-        fail("--children cannot find the present children from inside a pid namespace", "run khist outside it, or use --cgroup");
+        fail("--children cannot find the present children from inside a pid namespace",
+             "run khist outside it, or use --cgroup");
     follow_family(run, 0);
     add_descendants(plan.scope.pids, maps);
 }
 
 void Attachment::attach_group(const RunFacts& run, const ProbeGroup& group) {
-    const HookChoice choice = choose_hook(run.plan, group, run.kernel, [&](Hook hook) -> std::string {
-        try {
-            const std::vector<ProgramSpec> specs = configure_programs(run, group, hook);
-            for (Program& program : load_all(specs, maps_))
-                programs_.push_back(std::move(program));
-            for (const ProgramSpec& spec : specs)
-                counts_misses_ = counts_misses_ && counts_misses(spec.target.hook);
-            return {};
-        } catch (const Error& error) {
-            if (error.status() != Status::failed)
-                throw;
-            return error.what();
-        }
-    });
+    const HookChoice choice =
+        choose_hook(run.plan, group, run.kernel, [&](Hook hook) -> std::string {
+            try {
+                const std::vector<ProgramSpec> specs = configure_programs(run, group, hook);
+                for (Program& program : load_all(specs, maps_))
+                    programs_.push_back(std::move(program));
+                for (const ProgramSpec& spec : specs)
+                    counts_misses_ = counts_misses_ && counts_misses(spec.target.hook);
+                return {};
+            } catch (const Error& error) {
+                if (error.status() != Status::failed)
+                    throw;
+                return error.what();
+            }
+        });
     if (!choice.hook)
         fail_to_attach(run.plan, group.front()->event, choice);
-    if (const std::string name = hook_name(*choice.hook); !is_one_of(name, join(split(method_.attach, "+"), " ")))
+    if (const std::string name = hook_name(*choice.hook);
+        !is_one_of(name, join(split(method_.attach, "+"), " ")))
         method_.attach += (method_.attach.empty() ? "" : "+") + name;
     for (const std::string& reason : choice.passed_over)
         if (std::count(method_.passed_over.begin(), method_.passed_over.end(), reason) == 0)

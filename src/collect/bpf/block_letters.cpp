@@ -39,14 +39,20 @@ void describe_block_letters(const KernelTypes& types, khist_kernel& out) {
     if (!preflush)
         fail("khist cannot work out rwbs on this kernel", "use op");
     out.preflush_bit = static_cast<__u8>(*preflush);
-    const auto record = types.find("struct trace_event_raw_block_rq").value_or(CType{}).member("rwbs");
+    const auto record =
+        types.find("struct trace_event_raw_block_rq").value_or(CType{}).member("rwbs");
     const bool shows_atomic = record && record->type().size > 8;
     constexpr std::array<std::pair<const char*, char>, KHIST_BLOCK_FLAGS> last_first{
-        {{"__REQ_ATOMIC", 'U'}, {"__REQ_META", 'M'}, {"__REQ_SYNC", 'S'}, {"__REQ_RAHEAD", 'A'}, {"__REQ_FUA", 'F'}}};
+        {{"__REQ_ATOMIC", 'U'},
+         {"__REQ_META", 'M'},
+         {"__REQ_SYNC", 'S'},
+         {"__REQ_RAHEAD", 'A'},
+         {"__REQ_FUA", 'F'}}};
     constexpr __u8 never_set = 63;
     for (size_t index = 0; index < last_first.size(); ++index) {
         const auto [flag, letter] = last_first.at(index);
-        const auto bit = letter != 'U' || shows_atomic ? types.enumerator("req_flag_bits", flag) : std::nullopt;
+        const auto bit =
+            letter != 'U' || shows_atomic ? types.enumerator("req_flag_bits", flag) : std::nullopt;
         out.flag_bits[index] = static_cast<__u8>(bit.value_or(never_set));
         out.flag_letters[index] = static_cast<__u8>(letter);
     }

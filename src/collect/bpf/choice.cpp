@@ -74,10 +74,9 @@ public:
         if (!event_.is_syscall())
             return {};
         // On older kernels, a syscall's classic hook has no registers to begin a stack from.
-        const bool suits_raw = shares_tracepoint(event_) ||
-                               has_stack(plan_.keys) || any_site([](const Site& site) {
-                                   return is_frequent_syscall(site.name);
-                               });
+        const bool suits_raw =
+            shares_tracepoint(event_) || has_stack(plan_.keys) ||
+            any_site([](const Site& site) { return is_frequent_syscall(site.name); });
         if (hook == Hook::kprobe && architecture.kprobes_trap && suits_raw)
             return "each call would take a trap";
         if ((hook == Hook::raw && !suits_raw) || hook == Hook::raw_syscalls)
@@ -105,7 +104,8 @@ private:
     [[nodiscard]] bool needs_arguments() const {
         return any_probe([](const Probe& probe) {
             const auto& fields = probe.event.fields;
-            return probe.about || reads_arguments(probe) || std::any_of(fields.begin(), fields.end(), [](const Field& field) {
+            return probe.about || reads_arguments(probe) ||
+                   std::any_of(fields.begin(), fields.end(), [](const Field& field) {
                        return field.storage == Field::Storage::formula;
                    });
         });
@@ -116,8 +116,9 @@ private:
             return hook == Hook::raw || (hook == Hook::classic && !shares_tracepoint(event_));
         const RawEvent* row = find_raw_event(event_.name);
         const Preemption preemption = row != nullptr ? row->preemption : Preemption::possible;
-        return hook == Hook::raw && (preemption == Preemption::possible ||
-                                     (preemption == Preemption::if_real_time && kernel_is_real_time()));
+        return hook == Hook::raw &&
+               (preemption == Preemption::possible ||
+                (preemption == Preemption::if_real_time && kernel_is_real_time()));
     }
 
     std::string function_objection(Hook hook) {
@@ -127,12 +128,12 @@ private:
             return "the kernel is built without fprobe";
         if (group_.size() > 1 && group_[0]->event.kind == group_[1]->event.kind)
             return "it runs the programs on one function in no set order";
-        if (event_.is_syscall() &&
-            any_site([](const Site& site) { return !site.is_implemented; }))
+        if (event_.is_syscall() && any_site([](const Site& site) { return !site.is_implemented; }))
             return "not all of these syscalls have a function";
         if (hook == Hook::fentry && any_site([](const Site& site) { return site.has_namesake; }))
             return "it takes only one of the functions that have this name";
-        const bool has_few_returns = hook == Hook::kprobe_multi && has_return() && kernel_.has_few_returns();
+        const bool has_few_returns =
+            hook == Hook::kprobe_multi && has_return() && kernel_.has_few_returns();
         if (has_few_returns && !event_.is_syscall())
             return "in this kernel it follows only a few calls at once to their returns";
         // A syscall's return then takes a kprobe.
@@ -145,14 +146,15 @@ private:
 
     std::string syscall_function_doubt(Hook hook) {
         // None of a command's calls can have begun before the run.
-        const bool has_exit_tracepoint = any_probe([](const Probe& probe) {
-            return probe.event.is_tracepoint && probe.event.is_exit();
-        });
+        const bool has_exit_tracepoint = any_probe(
+            [](const Probe& probe) { return probe.event.is_tracepoint && probe.event.is_exit(); });
         if (has_exit_tracepoint && !plan_.scope.command)
             return "it does not see the exits of calls that are already under way";
-        if (has_exit_tracepoint && any_site([](const Site& site) { return exits_elsewhere(site.name); }))
+        if (has_exit_tracepoint &&
+            any_site([](const Site& site) { return exits_elsewhere(site.name); }))
             return "this syscall's function does not return each time that its tracepoint fires";
-        const bool has_pool = hook == Hook::kprobe || (hook == Hook::kprobe_multi && kernel_.has_few_returns());
+        const bool has_pool =
+            hook == Hook::kprobe || (hook == Hook::kprobe_multi && kernel_.has_few_returns());
         if (has_pool && has_return() && thread_count() > ReturnProbe::most_calls / 2)
             return fmt::format("it follows {} calls at once, and this machine has many threads",
                                ReturnProbe::most_calls);
@@ -166,7 +168,8 @@ private:
 };
 
 Hook hook_named(Attach attach, const Event& event) {
-    static_assert(static_cast<int>(Attach::raw_syscalls) - 1 == static_cast<int>(Hook::raw_syscalls));
+    static_assert(static_cast<int>(Attach::raw_syscalls) - 1 ==
+                  static_cast<int>(Hook::raw_syscalls));
     const auto hook = static_cast<Hook>(static_cast<int>(attach) - 1);
     return hook == Hook::classic && event.is_kernel_function() ? Hook::kprobe : hook;
 }
@@ -181,9 +184,9 @@ std::vector<ProbeGroup> group_probes(const Plan& plan) {
         });
         (same == groups.end() ? groups.emplace_back() : *same).push_back(&probe);
     }
-    const bool has_choice = std::any_of(plan.probes.begin(), plan.probes.end(), [](const Probe& probe) {
-        return probe.event.is_in_kernel();
-    });
+    const bool has_choice =
+        std::any_of(plan.probes.begin(), plan.probes.end(),
+                    [](const Probe& probe) { return probe.event.is_in_kernel(); });
     if (!has_choice && plan.attach != Attach::automatic)
         reject(fmt::format("{} has only one hook", plan.subject.source), "drop --attach");
     return groups;

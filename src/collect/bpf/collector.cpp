@@ -103,7 +103,8 @@ private:
         } else if (notice.kind == KHIST_NOTICE_CROWDED) {
             crowded_ = true;
         } else {
-            names_.add_meaning(notice, {reinterpret_cast<const char*>(&notice + 1), size - sizeof notice});
+            names_.add_meaning(notice,
+                               {reinterpret_cast<const char*>(&notice + 1), size - sizeof notice});
         }
     }
 

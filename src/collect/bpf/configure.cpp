@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cstring>
 
+#include "catalog/live_catalog.hpp"
 #include "collect/bpf/architecture.hpp"
 #include "collect/bpf/block_letters.hpp"
 #include "collect/bpf/files.hpp"
 #include "collect/bpf/placement.hpp"
 #include "collect/step/encode.hpp"
-#include "catalog/live_catalog.hpp"
 #include "event/syscalls.hpp"
 #include "plan/pointers.hpp"
 #include "sys/cgroups.hpp"
@@ -25,7 +25,8 @@ class Configurer {
 public:
     Configurer(const RunFacts& run, const Probe& probe, const Placement& placement)
         : run_(run), probe_(probe), placement_(placement), hook_(placement.target.hook),
-          kernel_(run.kernel), spec_{.target = placement.target, .config = std::make_unique<khist_config>()},
+          kernel_(run.kernel), spec_{.target = placement.target,
+                                     .config = std::make_unique<khist_config>()},
           out_(spec_.config->kernel), locator_(probe, placement, run.plan.scope, run.kernel),
           ops_([this](const Operand& operand) { return locate(operand); }, spec_.config->probe) {
         out_.result = hook_ == Hook::classic || hook_ == Hook::raw_syscalls ? 1 : 0;
@@ -126,13 +127,14 @@ private:
         if (placement_.is_at_seccomp) {
             out_.checks |= KHIST_ONLY_DENIED;
             out_.is_denied = ops_.write(computed(
-                Operation::bit_xor, converted(derived_operand(KHIST_TO_NUMBER, locator_.result()), {1, false}),
+                Operation::bit_xor,
+                converted(derived_operand(KHIST_TO_NUMBER, locator_.result()), {1, false}),
                 constant_operand(find_seccomp_gate(kernel_).value_or(SeccompGate{}).permitted)));
         }
         const std::vector<Site>& sites = placement_.sites;
-        const bool has_other_callers = std::any_of(sites.begin(), sites.end(), [](const Site& site) {
-            return is_called_without_syscall(site.name);
-        });
+        const bool has_other_callers =
+            std::any_of(sites.begin(), sites.end(),
+                        [](const Site& site) { return is_called_without_syscall(site.name); });
         if (is_on_function(hook_) && !placement_.is_at_seccomp && !has_other_callers)
             return;
         out_.checks |= sites.size() == 1 ? KHIST_ONE_SYSCALL : KHIST_SOME_SYSCALLS;
@@ -152,11 +154,15 @@ private:
 
     void find_interrupt_state() {
         // Kernels that count nested disabling of interrupts do so where hardirqs used to be.
-        const __u32 hardirq_or_nmi =
-            kernel_.types().per_cpu_offset("local_interrupt_disable_state") ? 0x7f000000 : 0x00ff0000;
+        const __u32 hardirq_or_nmi = kernel_.types().per_cpu_offset("local_interrupt_disable_state")
+                                         ? 0x7f000000
+                                         : 0x00ff0000;
         // A sample is always taken in the timer's interrupt. It is about what that interrupted.
         out_.interrupt_mask = KHIST_SERVING_SOFTIRQ | (hook_ == Hook::timer ? 0 : hardirq_or_nmi);
-        if (kernel_.types().find("struct task_struct").value_or(CType{}).member("softirq_disable_cnt"))
+        if (kernel_.types()
+                .find("struct task_struct")
+                .value_or(CType{})
+                .member("softirq_disable_cnt"))
             out_.softirq_offset = kernel_.offset("task_struct", "softirq_disable_cnt");
         out_.preempt_count = kernel_.preempt_count();
     }
@@ -165,9 +171,10 @@ private:
         out_.pid_level = kernel_.identity().level;
         out_.ns_inum = kernel_.identity().inode;
         out_.pid_level_offset = kernel_.offset("pid", "level");
-        out_.upid_offset = kernel_.offset("pid", "numbers") +
-                           out_.pid_level * kernel_.types().find("struct upid").value_or(CType{}).size +
-                           kernel_.offset("upid", "nr");
+        out_.upid_offset =
+            kernel_.offset("pid", "numbers") +
+            out_.pid_level * kernel_.types().find("struct upid").value_or(CType{}).size +
+            kernel_.offset("upid", "nr");
         out_.upid_ns_offset = kernel_.offset("upid", "ns") - kernel_.offset("upid", "nr");
         out_.ns_inum_offset = kernel_.offset("pid_namespace", "ns.inum");
     }
@@ -234,7 +241,8 @@ private:
 
 } // namespace
 
-std::vector<ProgramSpec> configure_programs(const RunFacts& run, const ProbeGroup& group, Hook hook) {
+std::vector<ProgramSpec> configure_programs(const RunFacts& run, const ProbeGroup& group,
+                                            Hook hook) {
     std::vector<ProgramSpec> specs;
     for (const Probe* original : group) {
         Probe probe = *original;

@@ -16,8 +16,10 @@ struct RunFacts {
     RunningKernel& kernel;
 };
 
-/// In the order in which to attach them. Fails, with the reason, if the hook cannot serve the probes.
-std::vector<ProgramSpec> configure_programs(const RunFacts& run, const ProbeGroup& group, Hook hook);
+/// In the order in which to attach them. Fails, with the reason, if the hook cannot serve the
+/// probes.
+std::vector<ProgramSpec> configure_programs(const RunFacts& run, const ProbeGroup& group,
+                                            Hook hook);
 
 /// The two programs that keep track of a command's descendants, on the raw or the classic hook.
 std::vector<ProgramSpec> configure_family(const RunFacts& run, pid_t command, Hook hook);

@@ -21,21 +21,27 @@ std::string socket_name(std::string_view bytes) {
                : peer.family == AF_NETLINK ? "netlink"
                : peer.family == AF_PACKET  ? "packet"
                                            : fmt::format("socket of family {}", peer.family);
-    std::string protocol = peer.protocol == IPPROTO_TCP   ? "tcp"
-                           : peer.protocol == IPPROTO_UDP ? "udp"
-                                                          : fmt::format("ip protocol {}", peer.protocol);
+    std::string protocol = peer.protocol == IPPROTO_TCP ? "tcp"
+                           : peer.protocol == IPPROTO_UDP
+                               ? "udp"
+                               : fmt::format("ip protocol {}", peer.protocol);
     if (peer.port == 0)
         return protocol;
     const std::string host = ip_name({reinterpret_cast<const char*>(peer.address),
                                       peer.family == AF_INET ? sizeof(in_addr) : sizeof(in6_addr)});
-    return fmt::format("{} {}:{}", protocol, host.find(':') == std::string::npos ? host : '[' + host + ']',
+    return fmt::format("{} {}:{}", protocol,
+                       host.find(':') == std::string::npos ? host : '[' + host + ']',
                        ntohs(static_cast<uint16_t>(peer.port)));
 }
 
 } // namespace
 
 void describe_files(RunningKernel& kernel, khist_files& out) {
-    const bool has_ipv6 = kernel.types().find("struct sock_common").value_or(CType{}).member("skc_v6_daddr").has_value();
+    const bool has_ipv6 = kernel.types()
+                              .find("struct sock_common")
+                              .value_or(CType{})
+                              .member("skc_v6_daddr")
+                              .has_value();
     out = {.file_path = kernel.offset("file", "f_path"),
            .file_inode = kernel.offset("file", "f_inode"),
            .file_socket = kernel.offset("file", "private_data"),

@@ -29,7 +29,8 @@ const KernelTypes& RunningKernel::types() {
 Operand RunningKernel::as_pointer_to(const std::string& struct_name, Operand pointer) {
     const auto type = types().find("struct " + struct_name);
     if (!type)
-        fail("this kernel has no struct " + struct_name, "leave out the key or scope that needs it");
+        fail("this kernel has no struct " + struct_name,
+             "leave out the key or scope that needs it");
     return with_c_type(std::move(pointer), pointer_to(*type));
 }
 
@@ -46,7 +47,8 @@ Operand RunningKernel::member(const std::string& struct_name, Operand pointer,
 
 __u32 RunningKernel::offset(const std::string& struct_name, std::string_view path) {
     const Operand found = member(struct_name, {}, path);
-    return static_cast<__u32>((found.origin == Operand::Origin::memory ? found : found.inputs.at(0)).number);
+    return static_cast<__u32>(
+        (found.origin == Operand::Origin::memory ? found : found.inputs.at(0)).number);
 }
 
 khist_per_cpu RunningKernel::per_cpu_variable(std::string_view name, std::string_view member) {

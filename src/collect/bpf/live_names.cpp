@@ -22,7 +22,8 @@ bool has_key(const Plan& plan, Operand::Origin origin) {
 std::string cgroup_path(const khist_notice& notice, std::string_view names) {
     std::string path = notice.task * KHIST_CGROUP_NAME_BYTES > names.size() ? "..." : "";
     for (size_t at = names.size(); at > 0; at -= KHIST_CGROUP_NAME_BYTES) {
-        const std::string_view name = names.substr(at - KHIST_CGROUP_NAME_BYTES, KHIST_CGROUP_NAME_BYTES);
+        const std::string_view name =
+            names.substr(at - KHIST_CGROUP_NAME_BYTES, KHIST_CGROUP_NAME_BYTES);
         (path += '/') += name.substr(0, name.find('\0'));
     }
     return path.empty() ? "/" : path;
@@ -64,7 +65,8 @@ std::optional<std::string> LiveNames::name(Field::Display display, uint64_t numb
 }
 
 Namer LiveNames::namer() {
-    return {[this](Field::Display display, uint64_t number) { return name(display, number); }, &meanings_, address_secret_};
+    return {[this](Field::Display display, uint64_t number) { return name(display, number); },
+            &meanings_, address_secret_};
 }
 
 std::vector<int> LiveNames::descriptors() const {

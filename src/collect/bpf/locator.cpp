@@ -34,7 +34,8 @@ Operand typed_pointer(Operand hook) {
 }
 
 Operand as_number(Operand operand) {
-    return is_typed_pointer(operand) ? derived_operand(KHIST_TO_NUMBER, std::move(operand)) : operand;
+    return is_typed_pointer(operand) ? derived_operand(KHIST_TO_NUMBER, std::move(operand))
+                                     : operand;
 }
 
 Operand usdt_argument(const ArgumentPlace& place) {
@@ -55,16 +56,25 @@ Operand usdt_argument(const ArgumentPlace& place) {
 
 } // namespace
 
-Locator::Locator(const Probe& probe, const Placement& placement, const Scope& scope, RunningKernel& kernel)
-    : probe_(probe), event_(probe.event), placement_(placement), scope_(scope), hook_(placement.target.hook),
-      kernel_(kernel) {}
+Locator::Locator(const Probe& probe, const Placement& placement, const Scope& scope,
+                 RunningKernel& kernel)
+    : probe_(probe), event_(probe.event), placement_(placement), scope_(scope),
+      hook_(placement.target.hook), kernel_(kernel) {}
 
 Operand Locator::argument(uint32_t number) const {
     const auto& parameters = placement_.parameters;
+    if (is_typed(hook_) && number < parameters.size()) {
+        const CType& type = parameters[number].type;
+        if (type.kind != CType::Kind::pointer)
+            return context_word(number);
+        // 6.1 lets a program load no other pointer, not even to const void ("is not a struct").
+        if (const CType target = type.target();
+            target.kind != CType::Kind::record && target.kind != CType::Kind::integer &&
+            (target.size != 0 || target.is_const || target.name != "void"))
+            return integer_at(typed_pointer(hook_operand(KHIST_FROM_RECORD)), number * 8L, {}, {});
+    }
     if (is_typed(hook_))
-        return number < parameters.size() && parameters[number].type.kind != CType::Kind::pointer
-                   ? context_word(number)
-                   : typed_pointer(context_word(number));
+        return typed_pointer(context_word(number));
     number += hook_ == Hook::iterator ? 1 : 0; // The probe's own data comes first.
     if (number >= architecture.arguments.size())
         fail("an argument that is needed is in no register");
@@ -125,8 +135,8 @@ std::optional<Operand> Locator::from_arguments(const Field& field) const {
 Operand Locator::saved_register(std::string_view name) const {
     // Both a syscall's function and the raw tracepoints get the registers first.
     const bool has_them = is_typed(hook_) && !placement_.is_at_seccomp;
-    return kernel_.member("pt_regs", has_them ? context_word(0) : hook_operand(KHIST_FROM_REGISTERS),
-                          name);
+    return kernel_.member("pt_regs",
+                          has_them ? context_word(0) : hook_operand(KHIST_FROM_REGISTERS), name);
 }
 
 Operand Locator::syscall_number() const {
@@ -171,7 +181,8 @@ Operand Locator::syscall_field(const Operand& operand) const {
 
 Operand Locator::call_field(const Field& field) const {
     if (hook_ == Hook::usdt)
-        return usdt_argument(placement_.sites.front().arguments.at(field.offset).value_or(ArgumentPlace{}));
+        return usdt_argument(
+            placement_.sites.front().arguments.at(field.offset).value_or(ArgumentPlace{}));
     // The upper half of the cookie is how far the return has moved the stack pointer.
     if (field.storage == Storage::frame)
         return computed(Operation::subtract, context_word(architecture.stack_pointer),
@@ -223,12 +234,15 @@ std::string Locator::path_to_cgroup(const CgroupTree& tree) const {
 Operand Locator::file_of(const Operand& holder) const {
     if (holder.is_pointer)
         return holder;
-    const auto table = [&](std::string_view path) { return kernel_.member("task_struct", hook_operand(KHIST_FROM_TASK), path); };
+    const auto table = [&](std::string_view path) {
+        return kernel_.member("task_struct", hook_operand(KHIST_FROM_TASK), path);
+    };
     const Operand descriptor = converted(holder, {4, false});
-    const Operand entry = computed(Operation::add, table("files->fdt->fd"),
-                                   computed(Operation::multiply, descriptor, constant_operand(sizeof(void*))));
-    return selected(computed(Operation::less, descriptor, table("files->fdt->max_fds")), integer_at(entry, 0, {}, {}),
-                    constant_operand(0));
+    const Operand entry =
+        computed(Operation::add, table("files->fdt->fd"),
+                 computed(Operation::multiply, descriptor, constant_operand(sizeof(void*))));
+    return selected(computed(Operation::less, descriptor, table("files->fdt->max_fds")),
+                    integer_at(entry, 0, {}, {}), constant_operand(0));
 }
 
 Operand Locator::task_fact(const Operand& operand) const {
@@ -250,8 +264,9 @@ Operand Locator::task_fact(const Operand& operand) const {
     case Origin::tid:
         return translates ? derived_operand(KHIST_TO_PID, member("thread_pid")) : member("pid");
     case Origin::ppid:
-        return translates ? derived_operand(KHIST_TO_PID, member("real_parent->group_leader->thread_pid"))
-                          : member("real_parent->tgid");
+        return translates
+                   ? derived_operand(KHIST_TO_PID, member("real_parent->group_leader->thread_pid"))
+                   : member("real_parent->tgid");
     case Origin::file:
         return derived_operand(KHIST_TO_FILE_KEY, file_of(operand.inputs.front()));
     case Origin::comm:
@@ -259,9 +274,12 @@ Operand Locator::task_fact(const Operand& operand) const {
     case Origin::uid:
         return member("real_cred->uid.val");
     case Origin::cgroup:
-        return derived_operand(KHIST_TO_CGROUP_KEY, resolve(member(path_to_cgroup(main_cgroup_tree()))));
+        return derived_operand(KHIST_TO_CGROUP_KEY,
+                               resolve(member(path_to_cgroup(main_cgroup_tree()))));
     case Origin::in_cgroup:
-        return derived_operand(KHIST_TO_IN_CGROUP, resolve(member(path_to_cgroup(cgroup_tree_of(scope_.cgroup.value_or(""))))));
+        return derived_operand(
+            KHIST_TO_IN_CGROUP,
+            resolve(member(path_to_cgroup(cgroup_tree_of(scope_.cgroup.value_or(""))))));
     case Origin::in_command:
         return derived_operand(KHIST_TO_IN_COMMAND, member("tgid"));
     case Origin::process_is_new:
@@ -269,7 +287,8 @@ Operand Locator::task_fact(const Operand& operand) const {
     case Origin::thread_is_new:
         return is_new("start_time");
     default:
-        return probe_.about && !operand.of_current ? subject(operand) : typed_pointer(subject(operand));
+        return probe_.about && !operand.of_current ? subject(operand)
+                                                   : typed_pointer(subject(operand));
     }
 }
 
@@ -308,8 +327,9 @@ Operand Locator::resolve(const Operand& operand) const {
         simpler = task_fact(operand);
     }
     const Operand resolved = resolve(simpler);
-    return simpler.origin == Origin::hook || simpler.type.bytes == 8 ? resolved
-                                                                    : converted(resolved, simpler.type);
+    return simpler.origin == Origin::hook || simpler.type.bytes == 8
+               ? resolved
+               : converted(resolved, simpler.type);
 }
 
 Located Locator::bytes_in_memory(const Operand& memory) const {
@@ -319,10 +339,11 @@ Located Locator::bytes_in_memory(const Operand& memory) const {
     // A checked pointer may be null, which only a helper can report.
     const bool is_direct = how.follows_types && is_typed_pointer(base) && capacity % 8 == 0 &&
                            !how.is_string && !how.is_checked;
-    const khist_access access = is_direct       ? KHIST_IN_MEMBER
-                                : how.is_string ? (how.is_user ? KHIST_IN_USER_STRING : KHIST_IN_KERNEL_STRING)
-                                : how.is_user   ? KHIST_IN_USER
-                                                : KHIST_IN_KERNEL;
+    const khist_access access = is_direct ? KHIST_IN_MEMBER
+                                : how.is_string
+                                    ? (how.is_user ? KHIST_IN_USER_STRING : KHIST_IN_KERNEL_STRING)
+                                : how.is_user ? KHIST_IN_USER
+                                              : KHIST_IN_KERNEL;
     return {computed(Operation::add, is_direct ? base : as_number(base),
                      constant_operand(memory.number)),
             access, capacity};

@@ -13,14 +13,15 @@ struct Placement {
     Target target;
     std::vector<Site> sites;           ///< The event's, that the program serves.
     std::vector<Parameter> parameters; ///< Of the tracepoint or function, where the hook gets them.
-    bool is_at_seccomp = false;        ///< It stands for the exits of the calls that seccomp denies.
-    bool stands_in = false;            ///< See KHIST_ONLY_PASSED_OVER.
+    bool is_at_seccomp = false; ///< It stands for the exits of the calls that seccomp denies.
+    bool stands_in = false;     ///< See KHIST_ONLY_PASSED_OVER.
 };
 
 /// Every method fails, with the reason, if the hook cannot serve the probe.
 class Locator {
 public:
-    Locator(const Probe& probe, const Placement& placement, const Scope& scope, RunningKernel& kernel);
+    Locator(const Probe& probe, const Placement& placement, const Scope& scope,
+            RunningKernel& kernel);
 
     /// See Locate.
     [[nodiscard]] Located locate(const Operand& operand) const;

@@ -16,7 +16,8 @@ namespace khist {
 namespace {
 
 constexpr std::array<const char*, KHIST_TABLES> table_names{
-    "khist_lanes", "khist_control", "khist_cells", "khist_hints", "khist_reserves", "khist_spills", "khist_starts", "khist_known"};
+    "khist_lanes",    "khist_control", "khist_cells",  "khist_hints",
+    "khist_reserves", "khist_spills",  "khist_starts", "khist_known"};
 
 /// What it takes to tell user space the meanings of the hashes in keys.
 struct MeaningShapes {
@@ -28,7 +29,8 @@ struct MeaningShapes {
         const auto is_long = [](const Operand& operand) {
             return !operand.is_integer() && text_capacity(operand.field) > KHIST_SHORT_TEXT_BYTES;
         };
-        // Every key that has room can send its stacks whole, and texts as long as paths usually are.
+        // Every key that has room can send its stacks whole, and texts as long as paths usually
+        // are.
         constexpr size_t usual_text = 360;
         size_t bytes_for_key = 0;
         for (const KeyPart& part : plan.keys)
@@ -38,17 +40,20 @@ struct MeaningShapes {
         constexpr size_t smallest_ring = 4 << 20;
         constexpr size_t largest_ring = 1 << 30;
         if (bytes_for_key != 0) {
-            ring = std::bit_ceil(std::clamp(bytes_for_key * plan.max_keys, smallest_ring, largest_ring));
+            ring = std::bit_ceil(
+                std::clamp(bytes_for_key * plan.max_keys, smallest_ring, largest_ring));
             seen.entries = std::bit_ceil(std::max<size_t>(plan.max_keys, 1 << 15));
         }
         for (const Probe& probe : plan.probes) {
             if (bytes_for_key == 0 && !probe.reads(is_long) &&
-                std::all_of(probe.match.begin(), probe.match.end(), std::mem_fn(&Operand::is_integer)))
+                std::all_of(probe.match.begin(), probe.match.end(),
+                            std::mem_fn(&Operand::is_integer)))
                 continue;
             // Any number of tasks can be preempted inside the program of a user probe.
             const size_t least = probe.event.is_in_kernel() ? 64 : 1024;
-            scratch.entries = std::max({scratch.entries, least,
-                                        std::bit_ceil(size_t{cpu_numbers("possible").back() + 1} * 2)});
+            scratch.entries =
+                std::max({scratch.entries, least,
+                          std::bit_ceil(size_t{cpu_numbers("possible").back() + 1} * 2)});
         }
     }
 
@@ -77,9 +82,10 @@ Descriptor create_map(bpf_map_type type, const std::string& name, TableShape sha
 khist_sizes size_live_tables(const Plan& plan) {
     // All the lanes are one entry of their map.
     constexpr size_t kmalloc_max_size = 4 << 20;
-    return size_tables(plan, {.cpus = cpu_numbers("possible").back() + 1,
-                              .largest_entry = kernel_is_at_least(6, 1) ? INT_MAX : kmalloc_max_size,
-                              .other_bytes = MeaningShapes(plan).bytes()});
+    return size_tables(plan,
+                       {.cpus = cpu_numbers("possible").back() + 1,
+                        .largest_entry = kernel_is_at_least(6, 1) ? INT_MAX : kmalloc_max_size,
+                        .other_bytes = MeaningShapes(plan).bytes()});
 }
 
 void SharedMaps::Unmap::operator()(void* memory) const {
@@ -89,9 +95,12 @@ void SharedMaps::Unmap::operator()(void* memory) const {
 SharedMaps::SharedMaps(const Plan& plan, const khist_sizes& sizes) {
     for (size_t table = 0; table < KHIST_TABLES; ++table)
         add_array(table_names.at(table), shape_of(static_cast<khist_table>(table), sizes),
-                  table == KHIST_LANES || table == KHIST_CONTROL || table == KHIST_KNOWN ? Use::sole_entry : Use::mapped);
+                  table == KHIST_LANES || table == KHIST_CONTROL || table == KHIST_KNOWN
+                      ? Use::sole_entry
+                      : Use::mapped);
     add_array("khist_observed", {sizeof(khist_observations), 1}, Use::sole_entry);
-    add_array("khist_family", {8, plan.scope.command || plan.scope.children ? size_t{KHIST_MAX_PIDS} / 64 : 1},
+    add_array("khist_family",
+              {8, plan.scope.command || plan.scope.children ? size_t{KHIST_MAX_PIDS} / 64 : 1},
               plan.scope.children ? Use::mapped : Use::kernel_only);
     add_array("khist_cgroups", {8, KHIST_KNOWN_CGROUPS}, Use::kernel_only);
     const MeaningShapes shapes(plan);

@@ -6,8 +6,8 @@
 
 #include "collect/bpf/architecture.hpp"
 #include "collect/bpf/raw_table.hpp"
-#include "event/tracefs.hpp"
 #include "event/syscalls.hpp"
+#include "event/tracefs.hpp"
 #include "sys/error.hpp"
 
 namespace khist {
@@ -33,7 +33,8 @@ Placements place_on_functions(const Event& event, Hook hook, std::vector<Site> f
         if (!id)
             fail("the kernel's type information lacks " + target.name);
         target.id = *id;
-        placements.push_back({target, {event.sites.at(index)}, kernel.types().prototype(*id).parameters});
+        placements.push_back(
+            {target, {event.sites.at(index)}, kernel.types().prototype(*id).parameters});
     }
     return placements;
 }
@@ -64,7 +65,8 @@ Placements place_on_syscall_tracepoints(const Event& event, Hook hook, RunningKe
     if (hook != Hook::classic || shares_tracepoint(event)) {
         Placement shared = place_on_tracepoint("raw_syscalls:" + end,
                                                hook == Hook::raw ? hook : Hook::classic, kernel);
-        shared.target.hook = hook == Hook::raw || event.sites.empty() ? shared.target.hook : Hook::raw_syscalls;
+        shared.target.hook =
+            hook == Hook::raw || event.sites.empty() ? shared.target.hook : Hook::raw_syscalls;
         shared.sites = event.sites;
         return {shared};
     }
@@ -105,12 +107,14 @@ Placements place_in_file(const Plan& plan, const Probe& probe, Hook hook) {
     });
     Placements placements;
     for (const Site& site : event.sites) {
-        const auto alike = std::find_if(placements.begin(), placements.end(), [&](const Placement& other) {
-            return std::all_of(used.begin(), used.end(), [&](size_t number) {
-                return other.sites.front().arguments.at(number) == site.arguments.at(number);
+        const auto alike =
+            std::find_if(placements.begin(), placements.end(), [&](const Placement& other) {
+                return std::all_of(used.begin(), used.end(), [&](size_t number) {
+                    return other.sites.front().arguments.at(number) == site.arguments.at(number);
+                });
             });
-        });
-        Placement& placement = alike != placements.end() ? *alike : placements.emplace_back(Placement{target});
+        Placement& placement =
+            alike != placements.end() ? *alike : placements.emplace_back(Placement{target});
         placement.sites.push_back(site);
         placement.target.sites.push_back(site);
     }
@@ -121,7 +125,8 @@ Placements place_in_file(const Plan& plan, const Probe& probe, Hook hook) {
 
 bool reads_arguments(const Probe& probe) {
     return probe.event.kind == Event::Kind::tracepoint && probe.reads([](const Operand& operand) {
-        return operand.origin == Operand::Origin::field && operand.field.storage == Field::Storage::argument;
+        return operand.origin == Operand::Origin::field &&
+               operand.field.storage == Field::Storage::argument;
     });
 }
 
@@ -138,7 +143,8 @@ std::optional<SeccompGate> find_seccomp_gate(RunningKernel& kernel) {
 Placement place_on_tracepoint(const std::string& name, Hook hook, RunningKernel& kernel) {
     Placement placement{{.hook = hook, .name = name}};
     const std::string own_name = name.substr(name.find(':') + 1);
-    const auto id = hook == Hook::raw ? std::optional<uint64_t>(kernel.types().tracepoint(own_name)) : tracepoint_id(name);
+    const auto id = hook == Hook::raw ? std::optional<uint64_t>(kernel.types().tracepoint(own_name))
+                                      : tracepoint_id(name);
     if (!id)
         fail(hook == Hook::raw ? "the kernel's type information lacks " + own_name
                                : "this kernel has no tracepoint " + name);
@@ -162,7 +168,8 @@ std::vector<Placement> place_probe(const Plan& plan, const Probe& probe, Hook ho
     if (hook == Hook::uprobe || hook == Hook::usdt)
         return place_in_file(plan, probe, hook);
     // The classic hook is slow to remove, which adds up in a list.
-    const bool needs_no_record = reads_arguments(probe) || (!plan.pairs() && plan.probes.size() > 1);
+    const bool needs_no_record =
+        reads_arguments(probe) || (!plan.pairs() && plan.probes.size() > 1);
     if (hook != Hook::classic && find_raw_event(event.name) == nullptr && !needs_no_record)
         fail(fmt::format("only the record has the fields of {}", event.name));
     return hook == Hook::iterator ? place_on_iterator(event, kernel)

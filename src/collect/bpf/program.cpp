@@ -76,13 +76,14 @@ void address_sole_entries(std::vector<bpf_insn>& code, const khist_bpf& skeleton
     }
 }
 
-/// From Linux 6.13 a program with a large frame keeps it in memory of the CPU's, and not on the task's
-/// stack. A uprobe's program can be preempted, and the next task's event then overwrites that frame.
-/// The kernel spares programs with a tail call, so this adds one that is never reached.
+/// From Linux 6.13 a program with a large frame keeps it in memory of the CPU's, and not on the
+/// task's stack. A uprobe's program can be preempted, and the next task's event then overwrites
+/// that frame. The kernel spares programs with a tail call, so this adds one that is never reached.
 void keep_frame_on_task_stack(LinkedProgram& program) {
-    constexpr std::array<bpf_insn, 3> unreached{{{.code = BPF_ALU64 | BPF_MOV},
-                                                 {.code = BPF_JMP | BPF_JEQ, .off = 1},
-                                                 {.code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_tail_call}}};
+    constexpr std::array<bpf_insn, 3> unreached{
+        {{.code = BPF_ALU64 | BPF_MOV},
+         {.code = BPF_JMP | BPF_JEQ, .off = 1},
+         {.code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_tail_call}}};
     program.code.insert(program.code.begin(), unreached.begin(), unreached.end());
     for (bpf_func_info& function : std::span(program.functions).subspan(1))
         function.insn_off += unreached.size();
@@ -92,7 +93,9 @@ void keep_frame_on_task_stack(LinkedProgram& program) {
 Passes chosen_passes() {
     const char* chosen = std::getenv("KHIST_SPECIALISE");
     const std::string_view name = chosen != nullptr ? chosen : "";
-    return name == "none" ? Passes::none : name == "evaluation" ? Passes::evaluation : Passes::registers;
+    return name == "none"         ? Passes::none
+           : name == "evaluation" ? Passes::evaluation
+                                  : Passes::registers;
 }
 
 /// While this lives, libbpf takes the section "any_hook" for a program of the hook's type, and
@@ -144,9 +147,11 @@ private:
         const auto* functions = static_cast<const bpf_func_info*>(options.func_info);
         program_ = {{code, code + bpf_program__insn_cnt(&program)},
                     {functions, functions + options.func_info_cnt}};
-        program_ = specialise(program_, {descriptor_of_constants(program_.code),
-                                         {reinterpret_cast<const std::byte*>(skeleton_->rodata),
-                                          bpf_map__value_size(skeleton_->maps.rodata)}}, chosen_passes());
+        program_ = specialise(program_,
+                              {descriptor_of_constants(program_.code),
+                               {reinterpret_cast<const std::byte*>(skeleton_->rodata),
+                                bpf_map__value_size(skeleton_->maps.rodata)}},
+                              chosen_passes());
         address_sole_entries(program_.code, *skeleton_, maps_);
         if (target_.hook == Hook::uprobe || target_.hook == Hook::usdt)
             keep_frame_on_task_stack(program_);
@@ -176,7 +181,8 @@ Program::Program(const ProgramSpec& spec, const SharedMaps& maps)
     Loader loader(target, skeleton_, maps);
     skeleton_ = open_skeleton(maps, *spec.config);
     const auto& all = skeleton_->progs;
-    const std::array functions{all.khist, all.khist_fork, all.khist_exec, all.khist_observe, all.khist_idle};
+    const std::array functions{all.khist, all.khist_fork, all.khist_exec, all.khist_observe,
+                               all.khist_idle};
     bpf_program* program = functions.at(static_cast<size_t>(spec.function));
     // libbpf would read the kernel's BTF again to find the target, unless that is in a program.
     if (is_typed(target.hook))
@@ -186,8 +192,9 @@ Program::Program(const ProgramSpec& spec, const SharedMaps& maps)
     attach_program(*program, target, links_);
     // Before Linux 5.19, a process that has given up its capabilities may not call bpf() at all.
     if (spec.counts_its_misses)
-        statistics_ = Descriptor(open(fmt::format("/proc/self/fdinfo/{}", bpf_program__fd(program)).c_str(),
-                                      O_RDONLY | O_CLOEXEC));
+        statistics_ =
+            Descriptor(open(fmt::format("/proc/self/fdinfo/{}", bpf_program__fd(program)).c_str(),
+                            O_RDONLY | O_CLOEXEC));
     if (spec.counts_its_misses && !statistics_)
         fail_system(errno, "cannot read /proc/self/fdinfo", "mount proc on /proc");
 }

@@ -37,8 +37,9 @@ Operand integer_in_record(const Operand& operand) {
         return fixed_integer(field.offset, field.size);
     const Located array = bytes_in_record(field);
     const uint32_t at = operand.element.value_or(0) * field.size;
-    return selected(computed(Operation::less, constant_operand(at), array.length.value_or(Operand{})),
-                    integer_at(array.value, at, {field.size, false}), constant_operand(0));
+    return selected(
+        computed(Operation::less, constant_operand(at), array.length.value_or(Operand{})),
+        integer_at(array.value, at, {field.size, false}), constant_operand(0));
 }
 
 } // namespace khist

@@ -28,7 +28,8 @@ public:
 
 private:
     std::string group_, name_;
-    Descriptor kprobes_, profile_; ///< Kept open, since khist serve gives up the right to open them.
+    Descriptor kprobes_,
+        profile_; ///< Kept open, since khist serve gives up the right to open them.
 };
 
 /// Removes the definitions that killed runs left. They are disabled, and cost nothing meanwhile.

@@ -87,9 +87,11 @@ public:
         watched.insert(watched.end(), changes.begin(), changes.end());
         for (;;) {
             constexpr std::chrono::milliseconds between_looks(100);
-            const Nanoseconds next = std::min(deadline.value_or(Nanoseconds::max()), clock_.elapsed() + between_looks);
+            const Nanoseconds next =
+                std::min(deadline.value_or(Nanoseconds::max()), clock_.elapsed() + between_looks);
             const std::optional<int> ready = clock_.sleep(next, watched);
-            if (ready ? std::find(changes.begin(), changes.end(), ready) == changes.end() : next == deadline)
+            if (ready ? std::find(changes.begin(), changes.end(), ready) == changes.end()
+                      : next == deadline)
                 return ready ? Wake::interrupted : Wake::deadline;
             others_->look();
             counters_->adapt();

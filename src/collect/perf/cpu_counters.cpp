@@ -32,8 +32,8 @@ Descriptor listen_for_devices() {
                                                                    : Descriptor();
 }
 
-/// A kernel that distrusts the processor's counter has a clock that moves only at each timer tick, so
-/// two readings can be the same for a counter that runs. Only a wait of several ticks tells.
+/// A kernel that distrusts the processor's counter has a clock that moves only at each timer tick,
+/// so two readings can be the same for a counter that runs. Only a wait of several ticks tells.
 bool keeps_running(const CounterGroup& counter) {
     constexpr useconds_t several_ticks = 50'000;
     const uint64_t before = counter.time_running();

@@ -23,7 +23,8 @@ bool is_khists(__u32 id) {
 
 } // namespace
 
-OtherPrograms::OtherPrograms(perf_event_attr what, std::string event_name) : event_name_(std::move(event_name)) {
+OtherPrograms::OtherPrograms(perf_event_attr what, std::string event_name)
+    : event_name_(std::move(event_name)) {
     what.disabled = 1;
     event_ = open_perf_event(what, {.thread = 0});
 }
@@ -41,7 +42,8 @@ bool OtherPrograms::were_there() {
     look();
     if (were_there_ && !std::exchange(has_warned_, true))
         note("warning: another tool has a BPF program on " + event_name_ +
-             ", which can hide any number of events from perf counters; stop that tool, or use --backend bpf");
+             ", which can hide any number of events from perf counters; stop that tool, or use "
+             "--backend bpf");
     return std::exchange(were_there_, are_there_);
 }
 

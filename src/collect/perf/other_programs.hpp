@@ -1,4 +1,5 @@
-// Other tools' BPF programs on a tracepoint. One that returns 0 hides the event from every perf counter.
+// Other tools' BPF programs on a tracepoint. One that returns 0 hides the event from every perf
+// counter.
 #pragma once
 
 #include "collect/perf/counter_group.hpp"

@@ -127,7 +127,8 @@ Clause condition_clause(const Condition& condition, const Event& event,
 std::vector<RowFilter> row_filters(const Plan& plan, const FilterSetting& setting) {
     const Probe& probe = plan.probes.front();
     const Operand& value = probe.value.value();
-    const bool is_fixed = value.origin == Operand::Origin::constant; // As it is where there is no VALUE.
+    const bool is_fixed =
+        value.origin == Operand::Origin::constant; // As it is where there is no VALUE.
     const Clause common =
         condition_clause(probe.filter, probe.event, setting) & scope_clause(plan, setting);
     const Scale& scale = plan.subject.scale;
@@ -136,8 +137,9 @@ std::vector<RowFilter> row_filters(const Plan& plan, const FilterSetting& settin
         // The range comes first, since it turns the event away from all rows but one.
         const Clause clause =
             (is_fixed ? Clause(scale.row_of(value.constant()) == row)
-                      : range_clause(stored_integer(value, probe.event, setting), value.type, scale.low(row).value_or(value.type.min()),
-                         scale.high(row).value_or(value.type.max()))) &
+                      : range_clause(stored_integer(value, probe.event, setting), value.type,
+                                     scale.low(row).value_or(value.type.min()),
+                                     scale.high(row).value_or(value.type.max()))) &
             common;
         if (clause.text().size() > longest_kernel_filter)
             refuse_on_perf(fmt::format("write this filter in the {} bytes that the kernel takes",

@@ -9,8 +9,8 @@
 #include <csignal>
 #include <cstring>
 
-#include "collect/perf/refusal.hpp"
 #include "catalog/live_catalog.hpp"
+#include "collect/perf/refusal.hpp"
 #include "sys/file.hpp"
 #include "sys/machine.hpp"
 #include "sys/text.hpp"

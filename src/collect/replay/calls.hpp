@@ -1,8 +1,8 @@
 // Finding the entries and exits of calls among a recording's events.
 #pragma once
 
-#include "event/source_name.hpp"
 #include "collect/replay/tasks.hpp"
+#include "event/source_name.hpp"
 
 namespace khist {
 
@@ -64,6 +64,7 @@ private:
 std::unique_ptr<CallReader> read_syscalls(Recording& recording, const SourceName& source);
 std::unique_ptr<CallReader> read_slices(Recording& recording, const SourceName& source);
 std::unique_ptr<CallReader> read_functions(Recording& recording, const SourceName& source);
-std::unique_ptr<CallReader> read_functions(Recording& recording, const SourceName& entry, const SourceName& exit);
+std::unique_ptr<CallReader> read_functions(Recording& recording, const SourceName& entry,
+                                           const SourceName& exit);
 
 } // namespace khist

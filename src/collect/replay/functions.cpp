@@ -3,8 +3,8 @@
 
 #include "collect/replay/calls.hpp"
 #include "collect/replay/programs.hpp"
-#include "event/call_fields.hpp"
 #include "elf/names.hpp"
+#include "event/call_fields.hpp"
 #include "sys/error.hpp"
 #include "sys/text.hpp"
 
@@ -98,12 +98,14 @@ private:
 };
 
 std::unique_ptr<CallReader> read_between(Recording& recording, const std::string& source,
-                                         const std::string& entry_name, const std::string& exit_name,
-                                         const std::string& file, const std::string& pattern) {
+                                         const std::string& entry_name,
+                                         const std::string& exit_name, const std::string& file,
+                                         const std::string& pattern) {
     const Event* entry = recording.find_event(entry_name);
     const Event* exit = recording.find_event(exit_name);
     if (entry == nullptr || exit == nullptr || entry->field("addr") == nullptr)
-        reject(fmt::format("{} does not have both {} and {}", recording.facts().path, entry_name, exit_name),
+        reject(fmt::format("{} does not have both {} and {}", recording.facts().path, entry_name,
+                           exit_name),
                "build with -finstrument-functions, and record with liblttng-ust-cyg-profile.so "
                "preloaded");
     return std::make_unique<Functions>(recording, source, *entry, *exit, file, pattern);
@@ -114,7 +116,8 @@ std::unique_ptr<CallReader> read_between(Recording& recording, const std::string
 std::unique_ptr<CallReader> read_functions(Recording& recording, const SourceName& source) {
     const size_t colon = source.target.find(':');
     if (colon == std::string::npos || colon == 0 || colon + 1 == source.target.size())
-        reject(source.text + " does not name a file and a function", "write uprobe:FILE:SYMBOL; either may be '*'");
+        reject(source.text + " does not name a file and a function",
+               "write uprobe:FILE:SYMBOL; either may be '*'");
     std::string provider = "lttng_ust_cyg_profile";
     if (recording.find_event(provider + "_fast:func_entry") != nullptr)
         provider += "_fast";
@@ -122,7 +125,8 @@ std::unique_ptr<CallReader> read_functions(Recording& recording, const SourceNam
                         source.target.substr(0, colon), source.target.substr(colon + 1));
 }
 
-std::unique_ptr<CallReader> read_functions(Recording& recording, const SourceName& entry, const SourceName& exit) {
+std::unique_ptr<CallReader> read_functions(Recording& recording, const SourceName& entry,
+                                           const SourceName& exit) {
     return read_between(recording, entry.text, entry.text, exit.text, "*", "*");
 }
 

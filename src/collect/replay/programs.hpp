@@ -3,8 +3,8 @@
 
 #include <map>
 
-#include "recording/recording.hpp"
 #include "elf/functions.hpp"
+#include "recording/recording.hpp"
 
 namespace khist {
 

@@ -97,9 +97,11 @@ private:
         constexpr int most_empty_reports = 10'000;
         if (deadline && elapsed - clock_ > std::chrono::hours(1) &&
             (elapsed - clock_) / most_empty_reports > *deadline - taken_ && taken_ > Nanoseconds(0))
-            fail(fmt::format("{} has no record for {} after {} s, which would make over {} empty reports",
-                             recording_.facts().path, humanize((elapsed - clock_).count(), Unit::ns),
-                             std::chrono::floor<std::chrono::seconds>(origin() + clock_).count(), most_empty_reports),
+            fail(fmt::format(
+                     "{} has no record for {} after {} s, which would make over {} empty reports",
+                     recording_.facts().path, humanize((elapsed - clock_).count(), Unit::ns),
+                     std::chrono::floor<std::chrono::seconds>(origin() + clock_).count(),
+                     most_empty_reports),
                  "remove the record if its time is wrong, or give SECONDS or a longer --interval");
         const bool in_time =
             !deadline || elapsed < *deadline || (elapsed == *deadline && !is_record);

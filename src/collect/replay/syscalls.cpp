@@ -16,8 +16,7 @@ constexpr size_t most_syscall_numbers = 10000;
 class Syscalls final : public CallReader {
 public:
     Syscalls(Recording& recording, const SourceName& source)
-        : source_(source.text), pattern_(source.target),
-          machine_(recording.facts().machine) {
+        : source_(source.text), pattern_(source.target), machine_(recording.facts().machine) {
         if (never_returns(pattern_))
             reject(pattern_ + " does not return", "count syscalls:sys_enter_" + pattern_);
         if (!is_glob(pattern_) && add_own_events(recording, {std::string(entry_prefix) + pattern_}))

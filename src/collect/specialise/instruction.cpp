@@ -78,23 +78,26 @@ bool is_among(unsigned value, std::initializer_list<unsigned> known) {
     return std::find(known.begin(), known.end(), value) != known.end();
 }
 
-/// Version 3 of the instruction set, less the loads from packets. Later versions give new meanings to
-/// the offset of arithmetic and to other modes of a load.
+/// Version 3 of the instruction set, less the loads from packets. Later versions give new meanings
+/// to the offset of arithmetic and to other modes of a load.
 bool is_known(const Instruction& instruction) {
     const bpf_insn& code = instruction.code;
     if (code.dst_reg >= bpf_registers || code.src_reg >= bpf_registers)
         return false;
     if (instruction.is_arithmetic())
-        return code.off == 0 && (instruction.operation() <= BPF_ARSH ||
-                                 (instruction.operation() == BPF_END && instruction.kind() == BPF_ALU));
+        return code.off == 0 &&
+               (instruction.operation() <= BPF_ARSH ||
+                (instruction.operation() == BPF_END && instruction.kind() == BPF_ALU));
     if (instruction.is_call())
         return code.src_reg <= BPF_PSEUDO_CALL;
     if (instruction.is_jump())
-        return instruction.is_goto() || (instruction.operation() <= BPF_JSLE &&
-                                         !is_among(instruction.operation(), {BPF_JA, BPF_CALL, BPF_EXIT}));
+        return instruction.is_goto() ||
+               (instruction.operation() <= BPF_JSLE &&
+                !is_among(instruction.operation(), {BPF_JA, BPF_CALL, BPF_EXIT}));
     if (instruction.is_atomic())
         return is_among(static_cast<unsigned>(code.imm), {BPF_XCHG, BPF_CMPXCHG}) ||
-               is_among(static_cast<unsigned>(code.imm & ~BPF_FETCH), {BPF_ADD, BPF_AND, BPF_OR, BPF_XOR});
+               is_among(static_cast<unsigned>(code.imm & ~BPF_FETCH),
+                        {BPF_ADD, BPF_AND, BPF_OR, BPF_XOR});
     if (instruction.kind() == BPF_LD)
         return instruction.is_wide() && code.src_reg <= BPF_PSEUDO_MAP_VALUE;
     return instruction.is_exit() || BPF_MODE(code.code) == BPF_MEM;
@@ -132,7 +135,8 @@ Function decode_function(std::span<const bpf_insn> code) {
         numbers[at] = function.size();
         Instruction& instruction = function.emplace_back(Instruction{code[at]});
         if (!is_known(instruction))
-            fail(fmt::format("khist's specialiser does not know the BPF instruction {:#04x} (offset {}, immediate {})",
+            fail(fmt::format("khist's specialiser does not know the BPF instruction {:#04x} "
+                             "(offset {}, immediate {})",
                              +code[at].code, +code[at].off, +code[at].imm),
                  "build khist with a clang that keeps to -mcpu=v3, and report this");
         if (instruction.is_jump())

@@ -23,6 +23,7 @@ enum class Passes {
 
 /// The program with its main function evaluated, and without the functions that it no longer
 /// calls. A program that would grow too large is returned as it is.
-LinkedProgram specialise(const LinkedProgram& program, const Constants& constants, Passes passes = Passes::registers);
+LinkedProgram specialise(const LinkedProgram& program, const Constants& constants,
+                         Passes passes = Passes::registers);
 
 } // namespace khist

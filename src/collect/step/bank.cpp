@@ -72,7 +72,8 @@ void Bank::reserve(std::string_view words) {
     std::memcpy(key.data(), words.data(), words.size());
     const __u64 tag = khist_key_tag(&sizes_, key.data());
     __u64& taken = tables_.control().reserves_taken[number_];
-    for (__u64 attempt = 0; attempt < KHIST_RESERVE_TRIES && taken < sizes_.most_reserves; ++attempt) {
+    for (__u64 attempt = 0; attempt < KHIST_RESERVE_TRIES && taken < sizes_.most_reserves;
+         ++attempt) {
         khist_cell& found = reserve_at(khist_reserve_slot(tag, attempt, sizes_.reserves));
         if (found.place == 0) {
             found.place = tag;
@@ -159,8 +160,8 @@ void Bank::drain_reserves(const std::vector<size_t>& slots, const Finder& find) 
         if (spill == 0)
             continue;
         const __u64 name = (spill >> KHIST_SPILL_COUNT_BITS) - 1;
-        fine[name / KHIST_FINE_SLOTS].add(name % KHIST_FINE_SLOTS,
-                                          std::exchange(spill, 0) % (1ULL << KHIST_SPILL_COUNT_BITS));
+        fine[name / KHIST_FINE_SLOTS].add(
+            name % KHIST_FINE_SLOTS, std::exchange(spill, 0) % (1ULL << KHIST_SPILL_COUNT_BITS));
     }
     for (const size_t slot : slots) {
         khist_cell& reserve = reserve_at(slot);

@@ -104,10 +104,9 @@ private:
             reject(fmt::format("the filter has more than {} globs", +KHIST_MAX_GLOBS),
                    "compare with == or with a plain \"prefix*\", which have no such limit");
         out_.globs[globs_] = compile_glob(pattern);
-        return add(condition.operand, {.low = globs_++,
-                                       .kind = KHIST_TEST_GLOB,
-                                       .if_true = if_true,
-                                       .if_false = if_false});
+        return add(
+            condition.operand,
+            {.low = globs_++, .kind = KHIST_TEST_GLOB, .if_true = if_true, .if_false = if_false});
     }
 
     OpWriter& ops_;
@@ -170,8 +169,7 @@ void encode_rows(const Plan& plan, khist_probe& out) {
 
 } // namespace
 
-void encode_probe(const Plan& plan, const Probe& probe, const khist_sizes& sizes,
-                  OpWriter& ops) {
+void encode_probe(const Plan& plan, const Probe& probe, const khist_sizes& sizes, OpWriter& ops) {
     khist_probe& out = ops.probe();
     static_assert(static_cast<int>(Probe::Role::own) == KHIST_OWN);
     static_assert(static_cast<int>(Probe::Repeat::keep_neither) == KHIST_KEEP_NEITHER);

@@ -44,7 +44,7 @@ std::string text_name(const Field& field, std::string_view bytes) {
     if (text.size() == KHIST_MAX_TEXT_BYTES)
         name += "...";
     // A process may call itself anything, but it cannot pass for one of khist's own keys.
-    for (const std::string_view reserved : 
+    for (const std::string_view reserved :
          {overflow_key, other_key, irq_key, outside_key, unreadable_key})
         if (name == reserved)
             return "\\x5b" + name.substr(1);
@@ -94,8 +94,8 @@ std::string number_name(const Operand& operand, uint64_t word, const Namer& name
     }
 }
 
-/// The unit or the container that a cgroup's path names: the innermost, where there are several. Anything else
-/// is shown whole.
+/// The unit or the container that a cgroup's path names: the innermost, where there are several.
+/// Anything else is shown whole.
 std::string part_of_path(Field::Display display, const std::string& path) {
     if (display != Field::Display::service && display != Field::Display::container)
         return path;
@@ -110,7 +110,8 @@ std::string part_of_path(Field::Display display, const std::string& path) {
         }
         found = name.starts_with(lxc_prefix) ? name.substr(lxc_prefix.size()) : found;
         for (const std::string& word : split(name, "-.:"))
-            if (word.size() == id_digits && word.find_first_not_of("0123456789abcdef") == std::string::npos)
+            if (word.size() == id_digits &&
+                word.find_first_not_of("0123456789abcdef") == std::string::npos)
                 found = word.substr(0, short_id_digits);
     }
     return found;
@@ -131,7 +132,8 @@ std::optional<std::string> part_name(const KeyPart& part, const unsigned long lo
         return number_name(part.operand, *words, namer);
     const auto meaning = is_hash ? namer.meanings->find(words[part.words - 1]) : std::nullopt;
     if (is_hash && (!meaning || part.kind >= KHIST_PART_HASH))
-        return meaning ? std::optional(printable(part_of_path(field.display, *meaning))) : std::nullopt;
+        return meaning ? std::optional(printable(part_of_path(field.display, *meaning)))
+                       : std::nullopt;
     const std::string_view bytes =
         meaning ? std::string_view(*meaning)
                 : std::string_view(reinterpret_cast<const char*>(words),

@@ -5,7 +5,8 @@
 namespace khist {
 
 void Meanings::add(uint64_t hash, std::string meaning) {
-    constexpr size_t overhead = 256; // It also bounds their number, to what the kernel's list holds.
+    constexpr size_t overhead =
+        256; // It also bounds their number, to what the kernel's list holds.
     recent_bytes_ += meaning.size() + overhead;
     recent_[hash] = std::move(meaning);
 }

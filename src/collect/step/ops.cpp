@@ -86,11 +86,12 @@ void emit(const Operand& operand, size_t slot, Ops& ops) {
     else if (operand.origin == Operand::Origin::carried)
         ops.push_back({.code = KHIST_OP_CARRIED, .at = static_cast<__u32>(operand.number)});
     else if (operand.origin == Operand::Origin::hook)
-        ops.push_back({.code = operand.inputs.empty() ? __u8{KHIST_OP_SOURCE} : __u8{KHIST_OP_DERIVE},
-                       .kind = operand.hook.kind,
-                       .flags = operand.memory.is_checked ? __u8{KHIST_CHECKED} : __u8{0},
-                       .at = operand.hook.at,
-                       .number = operand.number});
+        ops.push_back(
+            {.code = operand.inputs.empty() ? __u8{KHIST_OP_SOURCE} : __u8{KHIST_OP_DERIVE},
+             .kind = operand.hook.kind,
+             .flags = operand.memory.is_checked ? __u8{KHIST_CHECKED} : __u8{0},
+             .at = operand.hook.at,
+             .number = operand.number});
     else if (operand.operation == Operation::swap_bytes)
         ops.push_back({.code = KHIST_OP_SWAP_BYTES, .at = type.bytes});
     else if (operand.operation == Operation::error_number)

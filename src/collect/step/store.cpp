@@ -32,8 +32,8 @@ Histogram& Store::histogram_of(std::string_view words) {
         return series_.at(series_.overflow_position());
     auto known = positions_.find(words);
     if (known == positions_.end()) {
-        const size_t position = series_.position(
-            name_key(plan_, reinterpret_cast<const __u64*>(words.data()), namer_));
+        const size_t position =
+            series_.position(name_key(plan_, reinterpret_cast<const __u64*>(words.data()), namer_));
         known = positions_.emplace(words, position).first;
     }
     return series_.at(known->second);
@@ -47,8 +47,8 @@ void Store::drain(Occasion occasion, const std::function<void()>& at_rest) {
     uint64_t tickets = 0;
     std::vector<size_t> busy_lanes;
     for (size_t lane = 0; lane <= tables_.sizes().lane_mask; ++lane) {
-        const __u64 ticket = swap_shared(tables_.lane(lane).ticket,
-                                         occasion == Occasion::last ? 0 : KHIST_TICKET_OPEN | bank_);
+        const __u64 ticket = swap_shared(
+            tables_.lane(lane).ticket, occasion == Occasion::last ? 0 : KHIST_TICKET_OPEN | bank_);
         const uint64_t taken = (ticket & ~KHIST_TICKET_OPEN) / KHIST_TICKET_STEP;
         if (khist_is_open(ticket) && taken != 0) {
             tickets += taken;
@@ -65,12 +65,14 @@ void Store::drain(Occasion occasion, const std::function<void()>& at_rest) {
     stuck_ += tickets - std::min(finished, tickets);
     if (at_rest)
         at_rest();
-    bank.drain(busy_lanes, [this](std::string_view words) -> Histogram& { return histogram_of(words); });
+    bank.drain(busy_lanes,
+               [this](std::string_view words) -> Histogram& { return histogram_of(words); });
     // Any number of words can have one name, as the stacks of different processes do.
     if (positions_.size() > plan_.max_keys * 2)
         positions_.clear();
-    std::erase_if(positions_,
-                  [this](const auto& known) { return is_overflow(series_.series()[known.second].key); });
+    std::erase_if(positions_, [this](const auto& known) {
+        return is_overflow(series_.series()[known.second].key);
+    });
 }
 
 Pending Store::pending(Nanoseconds now) const {

@@ -98,7 +98,8 @@ khist_sizes size_tables(const Plan& plan, const TableLimits& limits) {
     sizes.lane_size = static_cast<__u32>((lane_size + cache_line - 1) / cache_line * cache_line);
 
     const auto room = [&] {
-        return all_tables_budget - std::min(bytes_of_all(sizes) + limits.other_bytes, all_tables_budget);
+        return all_tables_budget -
+               std::min(bytes_of_all(sizes) + limits.other_bytes, all_tables_budget);
     };
     if (plan.pairs()) {
         sizes.known_mask = known_words - 1;

@@ -40,7 +40,9 @@ public:
                                          index * entry_sizes_[table]);
     }
     [[nodiscard]] khist_control& control() const { return entry<khist_control>(KHIST_CONTROL, 0); }
-    [[nodiscard]] khist_lane& lane(size_t index) const { return entry<khist_lane>(KHIST_LANES, index); }
+    [[nodiscard]] khist_lane& lane(size_t index) const {
+        return entry<khist_lane>(KHIST_LANES, index);
+    }
     void clear(khist_table table, size_t first, size_t count) const;
 
 private:

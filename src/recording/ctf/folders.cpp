@@ -41,13 +41,16 @@ void check_metadata(const fs::path& path) {
     const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
     const uint64_t size = fs::file_size(path);
     for (uint64_t at = 0; at < size;) {
-        std::array<uint32_t, 8> header{}; // The last two are the bits of the content and the packet.
+        std::array<uint32_t, 8>
+            header{}; // The last two are the bits of the content and the packet.
         if (pread(file.get(), header.data(), sizeof header, static_cast<off_t>(at)) < 0)
             fail_system(errno, "cannot read " + path.string());
         const bool is_swapped = header[0] == __builtin_bswap32(magic);
         if (at == 0 && header[0] != magic && !is_swapped)
             return; // It is plain text.
-        const auto bytes = [&](uint32_t bits) { return (is_swapped ? __builtin_bswap32(bits) : bits) / 8; };
+        const auto bytes = [&](uint32_t bits) {
+            return (is_swapped ? __builtin_bswap32(bits) : bits) / 8;
+        };
         if (bytes(header[7]) < header_bytes || at + bytes(header[6]) > size)
             fail(path.string() + " is truncated", "copy it again");
         at += bytes(header[7]);

@@ -222,7 +222,8 @@ bool parse_trace_line(std::string_view text, TraceLine& line) {
         if (colon == 0 || !is_digit(text[colon - 1]) || !text.substr(colon).starts_with(": "))
             continue;
         TraceLine tried;
-        if (!Columns(text.substr(0, colon)).read(tried) || (found && trim(tried.comm).size() >= comm_column))
+        if (!Columns(text.substr(0, colon)).read(tried) ||
+            (found && trim(tried.comm).size() >= comm_column))
             continue;
         read_event(after_extra_column(text.substr(colon + 2)), line = tried);
         found = true;

@@ -12,8 +12,9 @@ TEST_CASE("an instruction of a later instruction set is refused") {
     constexpr unsigned may_goto = 0xe0;
     for (const bpf_insn& unknown :
          {make(BPF_LDX | sign_extending | BPF_W, 0, 1), make(BPF_ALU64 | BPF_MOV | BPF_X, 0, 1, 8),
-          make(BPF_ALU64 | BPF_DIV | BPF_X, 0, 1, 1), make(BPF_JMP32 | BPF_JA, 0, 0), make(BPF_JMP | may_goto, 0, 0),
-          make(BPF_ALU64 | BPF_END, 0, 0, 0, 32), make(BPF_STX | BPF_ATOMIC | BPF_DW, 1, 0, 0, 0x100)})
+          make(BPF_ALU64 | BPF_DIV | BPF_X, 0, 1, 1), make(BPF_JMP32 | BPF_JA, 0, 0),
+          make(BPF_JMP | may_goto, 0, 0), make(BPF_ALU64 | BPF_END, 0, 0, 0, 32),
+          make(BPF_STX | BPF_ATOMIC | BPF_DW, 1, 0, 0, 0x100)})
         CHECK_THROWS_WITH_AS(specialise({{unknown, make(BPF_JMP | BPF_EXIT, 0, 0)}, {{}}}, {}),
                              doctest::Contains("does not know"), Error);
 }

@@ -75,13 +75,15 @@ public:
             env.tables.at(table).resize(shape.entry_size * shape.entries / 8);
             tables.at(table) = env.tables.at(table).data();
         }
-        Store store(plan, env.sizes, tables, {[](Field::Display, uint64_t) { return std::nullopt; }, &env.meanings});
+        Store store(plan, env.sizes, tables,
+                    {[](Field::Display, uint64_t) { return std::nullopt; }, &env.meanings});
         store.open();
         return store;
     }
 
     bool accepts() {
-        return khist_judge(&env, probes_[0].get(), probes_[0]->first_test, nullptr) == KHIST_ACCEPTED;
+        return khist_judge(&env, probes_[0].get(), probes_[0]->first_test, nullptr) ==
+               KHIST_ACCEPTED;
     }
 
     void step() {

@@ -1,4 +1,5 @@
-// Pairing and the table of starts, on made-up events. s8 says what an event is, and u32 is its match.
+// Pairing and the table of starts, on made-up events. s8 says what an event is, and u32 is its
+// match.
 #include <doctest/doctest.h>
 
 #include <map>
@@ -48,11 +49,13 @@ std::vector<Value> durations(const Tally& tally) {
 } // namespace
 
 TEST_CASE("an event that is neither start nor end leaves the start alone") {
-    CHECK((durations(run(pairs(), {{10, start}, {20, other}, {35, end}})) == std::vector<Value>{25}));
+    CHECK(
+        (durations(run(pairs(), {{10, start}, {20, other}, {35, end}})) == std::vector<Value>{25}));
 }
 
 TEST_CASE("--keep says which of several starts count, and without it none does") {
-    const std::vector<Happening> nested{{0, start}, {10, start}, {20, start}, {40, end}, {50, end}, {60, end}};
+    const std::vector<Happening> nested{{0, start}, {10, start}, {20, start},
+                                        {40, end},  {50, end},   {60, end}};
     CHECK((durations(run(pairs(Keep::nested), nested)) == std::vector<Value>{20, 40, 60}));
     CHECK((durations(run(pairs(Keep::first), nested)) == std::vector<Value>{40}));
     CHECK((durations(run(pairs(Keep::last), nested)) == std::vector<Value>{20}));
@@ -65,7 +68,9 @@ TEST_CASE("--keep says which of several starts count, and without it none does")
 }
 
 TEST_CASE("an end whose start came before the run is no loss") {
-    const Tally tally = run(pairs(), {{5, end, 1}, {6, end, 2}, {10, start, 1}, {12, end, 1}, {20, start, 3}, {29, other}});
+    const Tally tally =
+        run(pairs(),
+            {{5, end, 1}, {6, end, 2}, {10, start, 1}, {12, end, 1}, {20, start, 3}, {29, other}});
     CHECK(tally.under_way == 2);
     CHECK(tally.lost.unmatched == 0);
     CHECK(tally.pending.value_or(Pending{}).count == 1);
@@ -75,7 +80,9 @@ TEST_CASE("an end whose start came before the run is no loss") {
 TEST_CASE("a name means the start's field in every term of a filter") {
     const std::vector<Happening> events{{0, start, 1, 1}, {1, start, 2, 2}, {2, start, 3, 2},
                                         {10, end, 1, 5},  {21, end, 2, 77}, {32, end, 3, 1}};
-    const auto with = [&](const std::string& filter) { return durations(run(pairs({}, " && " + filter), events)); };
+    const auto with = [&](const std::string& filter) {
+        return durations(run(pairs({}, " && " + filter), events));
+    };
     CHECK((with("u64 == 1") == std::vector<Value>{10}));
     CHECK((with("(u64 == 1 || end.u64 == 77)") == std::vector<Value>{10, 20}));
     CHECK((with("end.u64 - u64 == 75") == std::vector<Value>{20}));

@@ -160,7 +160,8 @@ TEST_CASE("every value lands in its row, with exact figures, keyed or not, starv
                 truth.sum.reset();
             // A reserve knows each value's fine bucket, and no more.
             for (Histogram* histogram : {&truth, &found})
-                for (const Counts::Entry& entry : starved ? std::exchange(histogram->fine, {}) : Counts{})
+                for (const Counts::Entry& entry :
+                     starved ? std::exchange(histogram->fine, {}) : Counts{})
                     histogram->fine.add(entry.index, entry.count);
             CHECK((found == truth));
         }

@@ -24,14 +24,16 @@ Names chosen_for(const Plan& plan, const std::vector<std::string>& more = {}) {
 
 TEST_CASE("the subject's own tracepoints are recorded") {
     const auto syscall = [](std::vector<Site> sites) {
-        return Plan{.probes = {{.event = {.kind = Event::Kind::syscall_exit, .sites = std::move(sites)}}}};
+        return Plan{
+            .probes = {{.event = {.kind = Event::Kind::syscall_exit, .sites = std::move(sites)}}}};
     };
     CHECK(chosen_for({.subject = {.source = "runq"}}).empty());
     CHECK(chosen_for({.subject = {.source = "block"}}) == Names{"block:block_rq_issue"});
     CHECK(chosen_for(syscall(std::vector<Site>(300))) == Names{"raw_syscalls:sys_enter"});
     CHECK(chosen_for(syscall({{"read"}, {"fstat"}})) ==
           Names{"syscalls:sys_enter_read", "syscalls:sys_exit_read", "syscalls:sys_exit_newfstat"});
-    CHECK(chosen_for({.probes = {{.event = {.name = "kmem:kmalloc"}}, {.event = {.name = "kmem:kfree"}}}}) ==
+    CHECK(chosen_for({.probes = {{.event = {.name = "kmem:kmalloc"}},
+                                 {.event = {.name = "kmem:kfree"}}}}) ==
           Names{"kmem:kfree", "kmem:kmalloc"});
 }
 

@@ -80,7 +80,8 @@ TEST_CASE("a value of a call is paired only where it needs both ends") {
     REQUIRE(both.probes.size() == 2);
     CHECK(both.probes[0].filter.operand.field.name == "arg0");
     CHECK(both.probes[1].filter.operand.field.name == "ret");
-    const Plan mixed = plan_for({.source = "uprobe:a:f", .value = "ret", .filter = "arg0 > 1 || ret > 2"});
+    const Plan mixed =
+        plan_for({.source = "uprobe:a:f", .value = "ret", .filter = "arg0 > 1 || ret > 2"});
     CHECK(mixed.probes[0].carried.size() == 1);
     CHECK(!mixed.probes[1].pair_filter.always());
 }

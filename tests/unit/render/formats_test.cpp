@@ -59,7 +59,8 @@ TEST_CASE("keys past --top are summed as [other]") {
           "COMM     COUNT  COUNT%  TOTAL  MIN  MEAN  P50  P99  MAX\n"
           "k6           6   60.0%      6    1     1    1    1    1\n"
           "[other]      4   40.0%     78    6  19.5    6   60   60\n");
-    CHECK(rendered({report}, {.format = &find_format("folded"), .top = 2, .sort = parse_sort("sum")}) ==
+    CHECK(rendered({report},
+                   {.format = &find_format("folded"), .top = 2, .sort = parse_sort("sum")}) ==
           "k1 60\nk3 18\n[other] 6\n");
 }
 
@@ -104,7 +105,8 @@ TEST_CASE("saved intervals of different days can be told apart") {
     const std::string table =
         rendered(reports, {.format = &find_format("table"), .intervals = true, .batch = true});
     CHECK((table.starts_with(first + ' ') && has(table, '\n' + last + ' ')));
-    const auto lines = split(rendered(reports, {.format = &find_format("heatmap"), .batch = true}), "\n");
+    const auto lines =
+        split(rendered(reports, {.format = &find_format("heatmap"), .batch = true}), "\n");
     REQUIRE(lines.size() == 8);
     CHECK((lines[3] == first && lines[6] == last));
 }
@@ -144,9 +146,11 @@ TEST_CASE("a profile shows counts alone") {
         {"kstack", KeyColumn::Kind::stack}, {"ustack", KeyColumn::Kind::stack}, {"comm"}};
     report.tally.series[0].key = {"sys_read;vfs_read", "main;read", "a;b"};
     count_value(report, 0, 7);
-    CHECK(rendered({report}, {.format = &find_format("folded")}) == "a:b;main;read;sys_read;vfs_read 7\n");
+    CHECK(rendered({report}, {.format = &find_format("folded")}) ==
+          "a:b;main;read;sys_read;vfs_read 7\n");
     CHECK_FALSE(has(rendered({report}, {}), "->"));
-    CHECK(has(rendered({report}, {.format = &find_format("json")}), R"("count":7,"sum":null,"min":null)"));
+    CHECK(has(rendered({report}, {.format = &find_format("json")}),
+              R"("count":7,"sum":null,"min":null)"));
 }
 
 TEST_CASE("the heat map of cumulative reports shows what each adds, within the width") {

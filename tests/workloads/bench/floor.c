@@ -1,6 +1,6 @@
-// bench_floor classic|hiding TRACEPOINT_ID | raw TRACEPOINT | fentry FUNCTION | kprobe_multi FUNCTION
-// Keeps an empty BPF program on a hook until SIGINT: the least that any tool there can cost.
-// `hiding` is a classic program that returns 0, which hides the event from perf counters.
+// bench_floor classic|hiding TRACEPOINT_ID | raw TRACEPOINT | fentry FUNCTION | kprobe_multi
+// FUNCTION Keeps an empty BPF program on a hook until SIGINT: the least that any tool there can
+// cost. `hiding` is a classic program that returns 0, which hides the event from perf counters.
 
 #include <err.h>
 #include <linux/perf_event.h>
@@ -38,7 +38,8 @@ static int attach(const char* hook, const char* target) {
     if (strcmp(hook, "kprobe_multi") == 0) {
         options.expected_attach_type = BPF_TRACE_KPROBE_MULTI;
         LIBBPF_OPTS(bpf_link_create_opts, link, .kprobe_multi = {.cnt = 1, .syms = &target});
-        return bpf_link_create(load(BPF_PROG_TYPE_KPROBE, 0, options), 0, BPF_TRACE_KPROBE_MULTI, &link);
+        return bpf_link_create(load(BPF_PROG_TYPE_KPROBE, 0, options), 0, BPF_TRACE_KPROBE_MULTI,
+                               &link);
     }
     // A disabled counter adds nothing to the cost; the program runs on every CPU all the same.
     struct perf_event_attr event = {.type = PERF_TYPE_TRACEPOINT,
@@ -48,7 +49,8 @@ static int attach(const char* hook, const char* target) {
     const int counter = (int)syscall(SYS_perf_event_open, &event, -1, 0, -1, 0);
     if (counter < 0)
         return -1;
-    return ioctl(counter, PERF_EVENT_IOC_SET_BPF, load(BPF_PROG_TYPE_TRACEPOINT, strcmp(hook, "hiding") != 0, options));
+    return ioctl(counter, PERF_EVENT_IOC_SET_BPF,
+                 load(BPF_PROG_TYPE_TRACEPOINT, strcmp(hook, "hiding") != 0, options));
 }
 
 int main(int argc, char** argv) {

@@ -64,6 +64,12 @@ static void set_umask(long index) {
     umask(022);
 }
 
+static void open_missing_file(long index) {
+    char path[] = "/khist-bench/var/lib/database/tables/0.dat";
+    path[sizeof path - 6] = (char)('0' + index % 10);
+    open(path, O_RDONLY);
+}
+
 static void send_ignored_signal(long index) {
     static pid_t self;
     (void)index;
@@ -174,6 +180,7 @@ static const struct work {
     {"read", open_null, read_mixed},
     {"keys", open_null, read_each_size},
     {"process", open_null, read_in_new_process},
+    {"open", NULL, open_missing_file},
     {"umask", NULL, set_umask},
     {"signal", NULL, send_ignored_signal},
     {"packet", open_socket, send_packet},

@@ -92,8 +92,8 @@ void step_hang(void) {
         syscall(SYS_lseek, MARKED_FD, (1ULL << 40) + i, SEEK_SET);
 }
 
-// spread COUNT KEYS: lseeks on the descriptors from 1000 to 1000 + KEYS - 1 in turn. The nth goes to
-// offset n * n.
+// spread COUNT KEYS: lseeks on the descriptors from 1000 to 1000 + KEYS - 1 in turn. The nth goes
+// to offset n * n.
 void step_spread(void) {
     const uint64_t count = next_number();
     const uint64_t keys = next_number();

@@ -53,7 +53,8 @@ void step_socket_errors(void) {
     const int accepted = accept(server, NULL, NULL);
     struct sock_filter drop = BPF_STMT(BPF_RET, 0);
     const struct sock_fprog filter = {1, &drop};
-    require(setsockopt(accepted, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter) == 0, "filter");
+    require(setsockopt(accepted, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof filter) == 0,
+            "filter");
     send(client, data, 100, 0);
     usleep(300000);
     setsockopt(accepted, SOL_SOCKET, SO_DETACH_FILTER, &smallest, sizeof smallest);
@@ -98,11 +99,19 @@ void step_io_uring(void) {
     int ends[2];
     require(pipe(ends) == 0, "pipe");
     const struct io_uring_sqe requests[] = {
-        {.opcode = IORING_OP_READ, .fd = ends[0], .addr = (uintptr_t)data, .len = 5, .user_data = 11},
+        {.opcode = IORING_OP_READ,
+         .fd = ends[0],
+         .addr = (uintptr_t)data,
+         .len = 5,
+         .user_data = 11},
         {.opcode = IORING_OP_NOP, .user_data = 12},
         {.opcode = IORING_OP_FSYNC, .fd = MARKED_FD, .user_data = 13},
-        {.opcode = IORING_OP_WRITE, .flags = IOSQE_ASYNC, .fd = ends[1], .addr = (uintptr_t)data,
-         .len = 3, .user_data = 14}};
+        {.opcode = IORING_OP_WRITE,
+         .flags = IOSQE_ASYNC,
+         .fd = ends[1],
+         .addr = (uintptr_t)data,
+         .len = 3,
+         .user_data = 14}};
     const unsigned count = sizeof requests / sizeof requests[0];
     memcpy(entries, requests, sizeof requests);
     for (unsigned i = 0; i < count; ++i)

@@ -1,6 +1,6 @@
 // compare_hooks GROUP COMMAND
-// Counts the group's events in the raw hook's table by all the fields that the table has for them, on
-// that hook and on the classic one, while COMMAND runs in a shell. For each event it prints:
+// Counts the group's events in the raw hook's table by all the fields that the table has for them,
+// on that hook and on the classic one, while COMMAND runs in a shell. For each event it prints:
 //
 //     ROW NAME CLASSIC_EVENTS THOSE_THAT_RAW_LACKS THOSE_THAT_RAW_MISSED FIELD,FIELD...
 //
@@ -10,11 +10,11 @@
 
 #include <fmt/format.h>
 
+#include "catalog/live_catalog.hpp"
 #include "collect/bpf/collector.hpp"
 #include "collect/bpf/maps.hpp"
 #include "collect/bpf/placement.hpp"
 #include "collect/bpf/raw_table.hpp"
-#include "catalog/live_catalog.hpp"
 #include "sys/text.hpp"
 
 using namespace khist;
@@ -64,7 +64,8 @@ void print_result(const Comparison& done, const Tally& raw, const Tally& classic
         lacking += series.histogram.count - has;
     }
     fmt::print("{} {} {} {} {} {}\n", done.row, done.event, combined(classic).count, lacking,
-               raw.lost.missed.value_or(0) + events_under(raw, overflow_key), join(done.fields, ","));
+               raw.lost.missed.value_or(0) + events_under(raw, overflow_key),
+               join(done.fields, ","));
 }
 
 int compare_group(std::string_view group, const char* command) {
@@ -84,7 +85,8 @@ int compare_group(std::string_view group, const char* command) {
             for (size_t first = 0; event && first < fields.size(); first += KHIST_MAX_KEY_PARTS) {
                 const auto some = std::span(fields).subspan(
                     first, std::min<size_t>(fields.size() - first, KHIST_MAX_KEY_PARTS));
-                Comparison& one = all.emplace_back(Comparison{row, event->name, {some.begin(), some.end()}});
+                Comparison& one =
+                    all.emplace_back(Comparison{row, event->name, {some.begin(), some.end()}});
                 one.raw = open_on(Attach::raw, one, *catalog);
                 one.classic = open_on(Attach::classic, one, *catalog);
             }

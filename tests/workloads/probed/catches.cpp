@@ -1,4 +1,5 @@
-// part_outer() does nothing itself: it calls part_try(), which throws, and then part_work(), which sleeps.
+// part_outer() does nothing itself: it calls part_try(), which throws, and then part_work(), which
+// sleeps.
 #include <unistd.h>
 
 extern "C" {

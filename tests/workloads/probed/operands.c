@@ -1,4 +1,5 @@
-// USDT probes whose arguments the compiler puts in all kinds of places, beside one that is no integer.
+// USDT probes whose arguments the compiler puts in all kinds of places, beside one that is no
+// integer.
 #include <sys/sdt.h>
 
 int level = -40;

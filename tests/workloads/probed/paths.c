@@ -1,5 +1,5 @@
-// paths COUNT: one lseek to offset 1 from each of that many call stacks, 100 frames deep, and then one to
-// offset 999999. All are on the descriptor 777.
+// paths COUNT: one lseek to offset 1 from each of that many call stacks, 100 frames deep, and then
+// one to offset 999999. All are on the descriptor 777.
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>

@@ -28,6 +28,7 @@ int main(void) {
     char query[] = "select 1";
     struct client client = {name, "north"};
     for (int call = 0; call < 7; ++call)
-        handle(1, &(struct request){call < 3 ? KIND_READ : KIND_WRITE, 1, -3, {100}, &client}, query);
+        handle(1, &(struct request){call < 3 ? KIND_READ : KIND_WRITE, 1, -3, {100}, &client},
+               query);
     return (int)(handle(1, NULL, query) + handle(1, NULL, query));
 }
