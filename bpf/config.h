@@ -34,6 +34,9 @@ enum khist_derivation {
     KHIST_TO_PID,        // From a struct pid, in khist's namespace; KHIST_NO_PID outside it.
     KHIST_TO_IN_CGROUP,  // From a struct cgroup.
     KHIST_TO_CGROUP_KEY, // Likewise.
+    // Likewise: khist_hash_cgroup(), whose last three arguments are the bytes of `number`, lowest
+    // first.
+    KHIST_TO_CGROUP_HASH,
     KHIST_TO_FILE_KEY,   // From the address of a struct file.
     KHIST_TO_IN_COMMAND, // From a tgid.
     KHIST_TO_RWBS,       // From a request's flags.
@@ -47,6 +50,7 @@ enum {
     KHIST_MAX_FRAMES = 127,
     KHIST_MAX_CGROUP_DEPTH = 64,
     KHIST_CGROUP_NAME_BYTES = 256,
+    KHIST_CGROUP_SEED = 1,
     KHIST_KNOWN_CGROUPS = 8192,
     KHIST_SEEN_TRIES = 8,        // The hashes in an entry of khist_seen.
     KHIST_BLOCK_OPERATIONS = 32, // Those above are a driver's own.

@@ -45,18 +45,20 @@ KHIST_GLOBAL __u64 khist_absorb_name(__u64 hash, __u64 name) {
     return hash;
 }
 
-KHIST_GLOBAL __u64 khist_is_below_scope(__u64 cgroup) {
-    KHIST_FIXED struct khist_cgroups* layout = &khist_kernel()->cgroups;
-    __u64 depth = khist_cgroup_depth(cgroup, layout->scope_top_id);
-    if (depth >= KHIST_ELSEWHERE || depth < layout->scope_depth)
+// The hash of the first `names` names of its path, from the last to the first. 0 unless the path
+// has from `fewest` to `most` names.
+KHIST_GLOBAL __u64 khist_hash_cgroup(__u64 cgroup, __u64 top_id, __u64 names, __u64 fewest,
+                                     __u64 most) {
+    const __u64 depth = khist_cgroup_depth(cgroup, top_id);
+    if (depth < fewest || depth > most)
         return 0;
-    __u64 hash = khist_config()->probe.sizes.seed;
+    __u64 hash = KHIST_CGROUP_SEED;
     KHIST_LOOP (i, depth, KHIST_MAX_CGROUP_DEPTH) {
-        if (depth - i <= layout->scope_depth)
+        if (depth - i <= names)
             hash = khist_absorb_name(hash, khist_cgroup_name(cgroup));
         cgroup = khist_parent_cgroup(cgroup);
     }
-    return hash == layout->scope_hash;
+    return hash;
 }
 
 // `cgroup` is a pointer that the verifier knows, here and below.
@@ -72,7 +74,10 @@ KHIST_INLINE __u64 khist_in_cgroup(__u64 cgroup) {
     if (known && answer >> 1 != id) {
         KHIST_RARELY();
         KHIST_AS_NUMBER(cgroup);
-        *known = answer = id << 1 | khist_is_below_scope(cgroup);
+        KHIST_FIXED struct khist_cgroups* layout = &khist_kernel()->cgroups;
+        const __u64 hash = khist_hash_cgroup(cgroup, layout->scope_top_id, layout->scope_depth,
+                                             layout->scope_depth, KHIST_MAX_CGROUP_DEPTH);
+        *known = answer = id << 1 | (hash == layout->scope_hash);
     }
     return answer & 1;
 }

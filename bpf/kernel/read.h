@@ -70,6 +70,10 @@ KHIST_INLINE __u64 khist_derive(struct khist_env* env, KHIST_FIXED struct khist_
         return khist_in_cgroup(value);
     case KHIST_TO_CGROUP_KEY:
         return khist_cgroup_key(value);
+    case KHIST_TO_CGROUP_HASH:
+        KHIST_AS_NUMBER(value);
+        return khist_hash_cgroup(value, khist_kernel()->cgroups.key_top_id, (__u8)op->number,
+                                 (__u8)(op->number >> 8), op->number >> 16);
     case KHIST_TO_FILE_KEY:
         return khist_file_key(value);
     case KHIST_TO_IN_COMMAND:

@@ -10,11 +10,13 @@ from latency import SYSCALL_LATENCY
 from measure import Bench, Loop
 from programs import redis, redis_port
 from reads import READS, syscall_function
+from specialiser import with_fewer_passes
 from table import Figure, Table
 
 # Each guest, and the hook that an empty program is put on there.
-GUESTS = {"7.3": ([], "kprobe_multi"), "6.12 full": (["--preempt", "full"], "kprobe_multi"),
-          "6.12 voluntary": (["--preempt", "voluntary"], "fentry")}
+GUESTS: dict[str, tuple[list[str], str]] = {
+    "7.3": ([], "kprobe_multi"), "6.12 full": (["--preempt", "full"], "kprobe_multi"),
+    "6.12 voluntary": (["--preempt", "voluntary"], "fentry")}
 RESULTS = ("syscalls:sys_exit_read", "ret")
 REQUESTS = 2000
 
@@ -30,7 +32,8 @@ def count_in_guest(hook: str) -> None:
         results = bench.compare(
             works, khist(*READS), bpftrace_hist(*READS), empty_program(hook, syscall_function()),
             khist("latency", "syscall:read"), bpftrace(SYSCALL_LATENCY),
-            khist("syscall:read", "ret"), khist(*RESULTS), bpftrace_hist(*RESULTS))
+            khist("syscall:read", "ret"), khist(*RESULTS), bpftrace_hist(*RESULTS),
+            *with_fewer_passes(khist(*READS)))
     json.dump([[asdict(costs.of(work, "insn")) for work in works] for costs in results], sys.stdout)
 
 
@@ -41,9 +44,11 @@ def run(bench: Bench) -> None:
              sys.executable, "-B", __file__, hook], stdout=subprocess.PIPE, text=True, check=False)
         if guest.returncode != 0:
             raise Failure(f"the guest ended with status {guest.returncode}")
-        value, peer, floor, timed, timed_peer, result, tracepoint, result_peer = (
+        value, peer, floor, timed, timed_peer, result, tracepoint, result_peer, evaluated, unchanged = (
             [Figure(**each) for each in figures] for figures in json.loads(guest.stdout))
         bench.table.within(f"{name}: read sizes", value[0], floor[0])
+        bench.table.cheaper("  evaluation", evaluated[0], unchanged[0])
+        bench.table.cheaper("  register allocation", value[0], evaluated[0])
         for what, ours, theirs, times in (
                 ("read sizes", value, peer, 3), ("read latency", timed, timed_peer, 2),
                 ("syscall:read ret", result, result_peer, None),

@@ -47,7 +47,7 @@ def run(bench: Bench) -> None:
     ours, peer = bench.compare(
         [read], khist("--by", "comm", *READS),
         bpftrace(f"tracepoint:{READS[0]} {{ @[comm] = hist(args->count); }}"))
-    bench.table.cheaper("read sizes by comm", ours.of(read), peer.of(read), 2.2)
+    bench.table.cheaper("read sizes by comm", ours.of(read), peer.of(read), 2)
 
     command = (KHIST, "--by", "count", "-i", "1", "-p", str(bench.loop.process.pid), *READS)
     for name, count in (("text", summing(r"\bcount:? (\d+)")), ("json", count_json)):

@@ -15,7 +15,7 @@ from measure import Bench, Loop, last_cpu
 from table import Table
 
 SUBJECTS = ("reads", "packets", "tracepoints", "options", "expressions", "keys", "latency",
-            "functions", "startup", "serving", "programs", "features", "formats", "instructions")
+            "functions", "specialiser", "startup", "serving", "programs", "features", "formats", "instructions")
 
 
 def parse_arguments() -> argparse.Namespace:

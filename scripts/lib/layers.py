@@ -24,7 +24,7 @@ LEVELS = {folder: level for level, line in enumerate(LAYERS.splitlines()) for fo
 
 def module_of(path: str) -> str | None:
     folders = [folder for folder in LEVELS if path.startswith(folder + "/")]
-    return max(folders, key=len, default=None)
+    return max(folders, key=len) if folders else None
 
 
 def findings(file: str) -> list[str]:

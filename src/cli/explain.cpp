@@ -8,8 +8,6 @@
 
 #include <fmt/format.h>
 
-#include <fmt/format.h>
-
 #include "cli/commands.hpp"
 #include "explain/explanation.hpp"
 #include "render/destination.hpp"

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -86,6 +87,20 @@ std::string variable_of(uint32_t pid, const std::string& name) {
         if (entry.starts_with(name + "="))
             return entry.substr(name.size() + 1);
     return {};
+}
+
+/// The path of the program of that name that is running, if there is just one and it is among
+/// khist's own files.
+std::optional<std::string> running_program(const std::string& name) {
+    std::set<std::string> paths;
+    for (const std::string& entry : folder_entries("/proc")) {
+        const auto path =
+            std::isdigit(entry[0]) != 0 ? link_target("/proc/" + entry + "/exe") : std::nullopt;
+        if (path && path->ends_with('/' + name) &&
+            root_of(static_cast<uint32_t>(std::stoul(entry))).empty())
+            paths.insert(*path);
+    }
+    return paths.size() == 1 ? std::optional(*paths.begin()) : std::nullopt;
 }
 
 class FileSearch {
@@ -199,6 +214,8 @@ Location locate_file(const std::string& name, uint32_t pid) {
     const bool is_path = name.find('/') != std::string::npos;
     if (auto found = is_path ? search.by_path(name) : search.by_name(name))
         return *found;
+    if (const auto running = is_path || pid != 0 ? std::nullopt : running_program(name))
+        return own_file(*running);
     if (is_path && access(name.c_str(), F_OK) != 0 && errno == EACCES)
         fail_system(errno, "cannot open " + name, "run khist as a user who can read it");
     reject(is_path ? "there is no file " + name

@@ -52,6 +52,15 @@ bool CType::is_string() const {
            (element.is_const && element.name == "unsigned char" && element.size == 1);
 }
 
+std::vector<Symbol> tcp_states() {
+    std::vector<Symbol> states;
+    for (const char* name :
+         {"ESTABLISHED", "SYN_SENT", "SYN_RECV", "FIN_WAIT1", "FIN_WAIT2", "TIME_WAIT", "CLOSE",
+          "CLOSE_WAIT", "LAST_ACK", "LISTEN", "CLOSING", "NEW_SYN_RECV"})
+        states.push_back({states.size() + 1, std::string("TCP_") + name});
+    return states;
+}
+
 CType integer_c_type(IntType type, std::string name) {
     const bool is_char = name == "char";
     return {.kind = CType::Kind::integer,

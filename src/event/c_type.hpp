@@ -65,6 +65,9 @@ struct CType {
     [[nodiscard]] bool is_string() const;
 };
 
+/// The kernel keeps these in plain integers.
+std::vector<Symbol> tcp_states();
+
 CType integer_c_type(IntType type, std::string name);
 CType pointer_to(CType target);
 

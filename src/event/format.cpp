@@ -79,10 +79,6 @@ void name_preemption(Event& event) {
 
 /// Events print these in several ways, and users know one.
 void use_usual_displays(Event& event) {
-    const std::vector<std::string> states =
-        split("ESTABLISHED SYN_SENT SYN_RECV FIN_WAIT1 FIN_WAIT2 TIME_WAIT CLOSE CLOSE_WAIT "
-              "LAST_ACK LISTEN CLOSING NEW_SYN_RECV",
-              " ");
     for (Field& field : event.fields) {
         if (field.display == Field::Display::hex &&
             (field.type_name == "ino_t" || is_one_of(field.name, "ino *_ino")))
@@ -90,8 +86,7 @@ void use_usual_displays(Event& event) {
         if (!event.name.starts_with("tcp:") || field.name != "state" || !field.symbols.empty())
             continue;
         field.display = Field::Display::symbols;
-        for (const std::string& state : states)
-            field.symbols.push_back({field.symbols.size() + 1, "TCP_" + state});
+        field.symbols = tcp_states();
     }
 }
 

@@ -4,6 +4,7 @@
 
 #include "event/block.hpp"
 #include "plan/address.hpp"
+#include "sys/cgroups.hpp"
 #include "sys/error.hpp"
 #include "sys/text.hpp"
 
@@ -61,6 +62,31 @@ Condition compare_text(const Operand& operand, Relation relation, const std::str
         reject(fmt::format("\"{}\" is not an operation", text),
                "use read, write, flush or discard");
     return any_of(std::move(spellings));
+}
+
+/// By its path, so that it still matches after a restart. A service has the cgroups below its own
+/// too.
+Condition is_in_cgroup(const Operand& task, Relation relation, std::string name) {
+    CgroupReach reach =
+        task.field.display == Field::Display::service ? CgroupReach::both : CgroupReach::itself;
+    if (relation == Relation::like && name.ends_with("/*")) {
+        reach = CgroupReach::below;
+        name.pop_back();
+    }
+    if (is_glob(name) || (relation != Relation::equal && relation != Relation::like))
+        reject("a cgroup is named in full",
+               R"(write cgroup == "/a/b", or cgroup ~ "/a/*" for those below one)");
+    const std::string top = main_cgroup_tree().top;
+    const std::string folder = find_cgroup(name);
+    if (cgroup_tree_of(folder).top != top)
+        reject(fmt::format("{} is not under {}", name, top), "use --cgroup " + name);
+    Operand test = task_operand(Operand::Origin::is_cgroup);
+    test.field.name = task.field.name;
+    test.field.formula = folder.substr(top.size());
+    test.number = static_cast<uint64_t>(reach);
+    test.of_current = task.of_current;
+    test.at_end = task.at_end;
+    return in_range(std::move(test), 1, 1);
 }
 
 /// Compares a number with a name that it is shown by, such as a disk's or a function's.
@@ -135,6 +161,8 @@ Condition compare(const Operand& left, Relation relation, const std::string& tex
                   const NamedNumbers& numbers) {
     if (relation == Relation::unequal)
         return negation_of(compare(left, Relation::equal, text, numbers));
+    if (left.origin == Operand::Origin::cgroup)
+        return is_in_cgroup(left, relation, text);
     if (is_address(left.field)) {
         if (relation != Relation::equal)
             reject(left.field.name + " is an address", "compare it with == or !=");

@@ -137,7 +137,7 @@ public:
         if (!operand.is_integer())
             reject(name + " is a string", "compare it with ==, != or ~");
         if (is_stack(operand) || operand.origin == Operand::Origin::cgroup)
-            reject(name + " is no number", "it can only be a key");
+            reject(name + " is no number", "use it as a key");
         return operand;
     }
 
@@ -241,7 +241,8 @@ private:
         const std::string_view first = Scanner(word).identifier();
         const bool is_name = !first.empty() && std::isdigit(first[0]) == 0 && !words_.find(first) &&
                              !words_.find(word) && !error_named(first);
-        if (left.is_integer() && relation != Relation::like && !is_name &&
+        if (left.is_integer() && left.origin != Operand::Origin::cgroup &&
+            relation != Relation::like && !is_name &&
             !(is_address(left.field) && word.find_first_of(".:") != std::string::npos) &&
             std::none_of(symbols.begin(), symbols.end(),
                          [&](const Symbol& symbol) { return symbol.name == word; }))

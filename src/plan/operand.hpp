@@ -28,6 +28,8 @@ enum class Operation {
     equal,
 };
 
+enum class CgroupReach { itself, below, both };
+
 struct Operand {
     enum class Origin {
         field,
@@ -52,6 +54,8 @@ struct Operand {
         file, ///< What the one input is: a descriptor, or a pointer to a struct file.
         kernel_stack,
         user_stack,
+        is_cgroup, ///< 1 if the task is within the CgroupReach `number` of the path in
+                   ///< `field.formula`.
         // Only in scopes. All are 0 or 1.
         in_interrupt,
         in_cgroup,  ///< The task is in Scope::cgroup or below it.

@@ -123,7 +123,10 @@ Operand member_of(Operand operand, std::string_view name, bool checked) {
     place.memory.follows_types = place.memory.follows_types && !member->is_overlaid;
     if (member->bit_size != 0)
         return bit_field(std::move(place), *member, member->type());
-    return typed_place(std::move(place), member->type(), member->name);
+    CType type = member->type();
+    if (record->name.ends_with("struct sock_common") && name == "skc_state")
+        type.symbols = tcp_states();
+    return typed_place(std::move(place), type, member->name);
 }
 
 Operand member_at(Operand operand, std::string_view path) {

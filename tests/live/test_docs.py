@@ -29,7 +29,7 @@ def run_commands(commands, folder):
             assert done.returncode == 0, f"{command}\n{done.stderr}"
 
 
-@pytest.mark.parametrize("page", ["docs/cookbook.md", "README.md"])
+@pytest.mark.parametrize("page", ["docs/cookbook.md", "docs/expressions.md", "README.md"])
 def test_the_commands_of_a_page_run(page, tmp_path):
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(), re.S)
     lines = [line.split("  #")[0].strip() for block in blocks for line in block.splitlines()]
@@ -69,6 +69,8 @@ def test_the_manual_formats_without_warnings():
     ("khist syscall:pread6", {"pread64"}),
     ("khist -q net:net_dev_xmit l", {"len"}),
     ("khist latency block --by disk,o", {"disk,op"}),
+    ("khist --keep ", {"first", "last", "nested"}),
+    ("khist net:net_dev_queue --by curtask.tgi", {"curtask.tgid"}),
 ])
 def test_completion(line, expected):
     words = re.findall(r"[^ :=]+|[:=]", line) + [""] * line.endswith(" ")

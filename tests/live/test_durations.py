@@ -272,7 +272,8 @@ def test_one_wait_for_each_switch_with_the_waker_elsewhere(what):
     # It was off the CPU when counting began, and is so again.
     began_before = int(what == "offcpu")
     assert list(counts(found).values()) == [waits - began_before]
-    assert found["lost"]["unmatched"] == found["pending"]["count"] == began_before
+    assert found.get("under_way", 0) == found["pending"]["count"] == began_before
+    assert losses(found) == NO_LOSS
 
 
 def test_the_idle_task_never_waits():

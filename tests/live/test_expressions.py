@@ -159,12 +159,14 @@ def test_a_software_counter():
 
 def test_services_and_containers():
     container = f"docker-{'0123456789ab' * 5}cdef.scope"
-    with cgroups("khist-web.service", "khist-web.service/worker", container) as (folder, _):
+    with cgroups("khist-web.service", "khist-web.service/worker", container) as (folder, path):
         steps = workload("cgroup", folder, "read", 1, 1, "cgroup", folder / "khist-web.service/worker", "read", 2, 1,
                          "cgroup", folder / container, "read", 3, 1)
         assert counts(report("--by", "service,container", *READ, "--", *steps)) == {
             ("[none]", "[none]"): 1, ("khist-web.service", "[none]"): 2, (container, "0123456789ab"): 3}
         assert only(report("--cgroup", "khist-web.service", *READ, "--", *steps))["count"] == 2
+        for test, reads in [(f"cgroup == {path}", 1), (f'cgroup ~ "{path}/*"', 5), ("service != khist-web.service", 4)]:
+            assert only(report("-f", test, *READ, "--", *steps))["count"] == reads
 
 
 def test_children_present_and_future():
@@ -208,3 +210,12 @@ def test_a_tools_name_is_answered_with_a_command_that_works(word):
     if "cannot trace kernel functions here" in done.stderr or "no such counter" in done.stderr:
         pytest.skip(done.stderr)
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.host
+def test_tcp_states_have_names_and_inodes_are_decimal(tmp_path):
+    with Tracing("sock:sock_send_length", "--by", "sk->__sk_common.skc_state", "-f", "ret == 336") as khist:
+        do("tcp", 4, 336, prefix=OWN_NETWORK)
+        assert counts(khist.stop()[0]) == {"TCP_ESTABLISHED": 4}
+    found = report("filelock:flock_lock_inode", "--by", "i_ino", "--", "flock", tmp_path / "lock", "true")
+    assert list(counts(found)) == [(tmp_path / "lock").stat().st_ino]

@@ -1,17 +1,16 @@
 #include "collect/bpf/configure.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "catalog/live_catalog.hpp"
 #include "collect/bpf/architecture.hpp"
 #include "collect/bpf/block_letters.hpp"
+#include "collect/bpf/cgroup_paths.hpp"
 #include "collect/bpf/files.hpp"
 #include "collect/bpf/placement.hpp"
 #include "collect/step/encode.hpp"
 #include "event/syscalls.hpp"
 #include "plan/pointers.hpp"
-#include "sys/cgroups.hpp"
 #include "sys/error.hpp"
 #include "sys/machine.hpp"
 
@@ -87,8 +86,9 @@ private:
             find_interrupt_state();
         if (uses(KHIST_TO_PID, true))
             describe_namespace();
-        if (uses(KHIST_TO_IN_CGROUP, true) || uses(KHIST_TO_CGROUP_KEY, true))
-            describe_cgroup();
+        if (uses(KHIST_TO_IN_CGROUP, true) || uses(KHIST_TO_CGROUP_KEY, true) ||
+            uses(KHIST_TO_CGROUP_HASH, true))
+            describe_cgroups(kernel_, run_.plan.scope.cgroup, out_.cgroups);
         if (uses(KHIST_TO_FILE_KEY, true))
             describe_files(kernel_, out_.files);
         if (uses(KHIST_TO_RWBS, true))
@@ -177,29 +177,6 @@ private:
             kernel_.offset("upid", "nr");
         out_.upid_ns_offset = kernel_.offset("upid", "ns") - kernel_.offset("upid", "nr");
         out_.ns_inum_offset = kernel_.offset("pid_namespace", "ns.inum");
-    }
-
-    void describe_cgroup() {
-        out_.cgroups = {.node_offset = kernel_.offset("cgroup", "kn"),
-                        .id_offset = kernel_.offset("kernfs_node", "id"),
-                        .name_offset = kernel_.offset("kernfs_node", "name"),
-                        .parent_offset = kernel_.offset("cgroup", "self.parent"),
-                        .css_cgroup_offset = kernel_.offset("cgroup_subsys_state", "cgroup"),
-                        .scope_hash = run_.sizes.seed,
-                        .key_top_id = cgroup_id(main_cgroup_tree().top)};
-        const auto& folder = run_.plan.scope.cgroup;
-        if (!folder)
-            return;
-        const std::string top = cgroup_tree_of(*folder).top;
-        std::vector<std::string> names = split(folder->substr(top.size()), "/");
-        out_.cgroups.scope_top_id = cgroup_id(top);
-        out_.cgroups.scope_depth = static_cast<__u32>(names.size());
-        for (; !names.empty(); names.pop_back()) {
-            std::vector<__u64> words(names.back().size() / 8 + 1);
-            std::memcpy(words.data(), names.back().data(), names.back().size());
-            for (const __u64 word : words)
-                out_.cgroups.scope_hash = khist_absorb(out_.cgroups.scope_hash, word);
-        }
     }
 
     void prepare_user_stack() {

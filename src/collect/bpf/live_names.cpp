@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <random>
 
-#include "bpf/config.h"
+#include "collect/bpf/cgroup_paths.hpp"
 #include "collect/bpf/files.hpp"
 #include "event/disks.hpp"
 #include "sys/file.hpp"
@@ -16,17 +16,6 @@ namespace {
 bool has_key(const Plan& plan, Operand::Origin origin) {
     return std::any_of(plan.keys.begin(), plan.keys.end(),
                        [&](const KeyPart& part) { return part.operand.origin == origin; });
-}
-
-/// The notice has the last names of the path, which may not be all.
-std::string cgroup_path(const khist_notice& notice, std::string_view names) {
-    std::string path = notice.task * KHIST_CGROUP_NAME_BYTES > names.size() ? "..." : "";
-    for (size_t at = names.size(); at > 0; at -= KHIST_CGROUP_NAME_BYTES) {
-        const std::string_view name =
-            names.substr(at - KHIST_CGROUP_NAME_BYTES, KHIST_CGROUP_NAME_BYTES);
-        (path += '/') += name.substr(0, name.find('\0'));
-    }
-    return path.empty() ? "/" : path;
 }
 
 } // namespace

@@ -6,12 +6,14 @@
 #include <fmt/format.h>
 
 #include "collect/bpf/architecture.hpp"
+#include "collect/bpf/cgroup_paths.hpp"
 #include "collect/bpf/raw_table.hpp"
 #include "collect/bpf/record_fields.hpp"
 #include "collect/live_clock.hpp"
 #include "plan/expression.hpp"
 #include "plan/pointers.hpp"
 #include "sys/error.hpp"
+#include "sys/text.hpp"
 
 namespace khist {
 namespace {
@@ -220,17 +222,6 @@ Operand Locator::subject(const Operand& operand) const {
     return *task;
 }
 
-std::string Locator::path_to_cgroup(const CgroupTree& tree) const {
-    if (tree.options.empty())
-        return "cgroups->dfl_cgrp";
-    for (const std::string& option : tree.options)
-        if (const auto number = kernel_.types().enumerator(
-                "cgroup_subsys_id", (option == "blkio" ? "io" : option) + "_cgrp_id"))
-            return fmt::format("cgroups->subsys[{}]->cgroup", *number);
-    fail(tree.top + " has no controller, so a task does not point to its cgroup there",
-         "name the same cgroup under " + main_cgroup_tree().top);
-}
-
 Operand Locator::file_of(const Operand& holder) const {
     if (holder.is_pointer)
         return holder;
@@ -275,11 +266,21 @@ Operand Locator::task_fact(const Operand& operand) const {
         return member("real_cred->uid.val");
     case Origin::cgroup:
         return derived_operand(KHIST_TO_CGROUP_KEY,
-                               resolve(member(path_to_cgroup(main_cgroup_tree()))));
+                               resolve(member(path_to_cgroup(kernel_, main_cgroup_tree()))));
     case Origin::in_cgroup:
         return derived_operand(
             KHIST_TO_IN_CGROUP,
-            resolve(member(path_to_cgroup(cgroup_tree_of(scope_.cgroup.value_or(""))))));
+            resolve(member(path_to_cgroup(kernel_, cgroup_tree_of(scope_.cgroup.value_or(""))))));
+    case Origin::is_cgroup: {
+        const std::vector<std::string> names = split(operand.field.formula, "/");
+        Operand hash = derived_operand(
+            KHIST_TO_CGROUP_HASH, resolve(member(path_to_cgroup(kernel_, main_cgroup_tree()))));
+        const auto reach = static_cast<CgroupReach>(operand.number);
+        hash.number = names.size() | (names.size() + (reach == CgroupReach::below ? 1 : 0)) << 8 |
+                      (reach == CgroupReach::itself ? names.size() : size_t{KHIST_MAX_CGROUP_DEPTH})
+                          << 16;
+        return computed(Operation::equal, hash, constant_operand(hash_of_cgroup(names)));
+    }
     case Origin::in_command:
         return derived_operand(KHIST_TO_IN_COMMAND, member("tgid"));
     case Origin::process_is_new:

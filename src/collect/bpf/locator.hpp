@@ -4,7 +4,6 @@
 #include "collect/bpf/kernel.hpp"
 #include "collect/step/ops.hpp"
 #include "plan/plan.hpp"
-#include "sys/cgroups.hpp"
 
 namespace khist {
 
@@ -46,8 +45,6 @@ private:
     [[nodiscard]] Operand subject(const Operand& operand) const;
     /// The address of a struct file, or 0.
     [[nodiscard]] Operand file_of(const Operand& holder) const;
-    /// From a task.
-    [[nodiscard]] std::string path_to_cgroup(const CgroupTree& tree) const;
     [[nodiscard]] Operand task_fact(const Operand& operand) const;
     [[nodiscard]] Operand load(const Operand& memory) const;
     [[nodiscard]] Located bytes_in_memory(const Operand& memory) const;
