@@ -1,13 +1,15 @@
 """Instructions added to syscalls and to Redis, counted in guests whose functions can be traced"""
 
 import json
+import re
 import subprocess
 import sys
 from dataclasses import asdict, replace
 
 from contenders import ROOT, Failure, bpftrace, bpftrace_hist, empty_program, expose_tracefs, khist
+from keys import cpu_seconds
 from latency import SYSCALL_LATENCY
-from measure import Bench, Loop
+from measure import Bench, Loop, Work
 from programs import redis, redis_port
 from reads import READS, syscall_function
 from specialiser import with_fewer_passes
@@ -21,14 +23,27 @@ RESULTS = ("syscalls:sys_exit_read", "ret")
 REQUESTS = 2000
 
 
+def requests_to(bench: Bench, port: int) -> Work:
+    """The server's own instructions for a request. The guest's clock would add its idle time."""
+    info = subprocess.check_output(["redis-cli", "-p", str(port), "info", "server"], text=True)
+    pid = int(re.findall(r"process_id:(\d+)", info)[0])
+    requests = redis(replace(bench, rounds=1), port, REQUESTS)
+
+    def sample() -> list[float]:
+        before = cpu_seconds(pid)
+        requests.sample()
+        return [(cpu_seconds(pid) - before) * 1e9 / REQUESTS]
+
+    return replace(requests, sample=sample)
+
+
 def count_in_guest(hook: str) -> None:
     """Prints each contender's figures for a read, another syscall and a request, as JSON."""
     expose_tracefs()
     with Loop(0) as loop, redis_port() as port:
         bench = Bench(loop, Table(), rounds=9, passes=1, peers=True)
-        requests = redis(replace(bench, rounds=1), port, REQUESTS)
         works = [bench.work("read", 200), bench.work("umask", 200, counted=False),
-                 replace(requests, sample=lambda: [s * 1e9 / REQUESTS for s in requests.sample()])]
+                 requests_to(bench, port)]
         results = bench.compare(
             works, khist(*READS), bpftrace_hist(*READS), empty_program(hook, syscall_function()),
             khist("latency", "syscall:read"), bpftrace(SYSCALL_LATENCY),

@@ -26,8 +26,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
             reports.push_back(saved->report);
         }
         sum = merged.report();
-        for (const std::string& name : format_names())
-            rendered(reports, {.format = parse_format_name(name), .top = 2, .batch = true});
+        for (const Format& format : formats())
+            rendered(reports, {.format = &format, .top = 2, .batch = true});
         DiffOutput({.path = "/dev/null"}).write(reports.front(), sum);
     } catch (const Error&) {
         return 0;

@@ -4,6 +4,7 @@ import os
 import platform
 import re
 import shlex
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -13,8 +14,7 @@ from machine import cgroups
 
 LINES = re.findall(r"^khist (.*?)  # ", (ROOT / "docs/coming-from-bpftrace.md").read_text(), re.M)
 # What only some machines have, and the refusal on the others.
-OPTIONAL = {"counter:": "no such counter", "kvm:": "no event is named", "kfunc:ceph": "no kernel function",
-            "kfunc:ext4": "no kernel function"}
+OPTIONAL = {"counter:": "no such counter", "kvm:": "no event is named"}
 
 
 @pytest.mark.parametrize("line", [pytest.param(line, marks=pytest.mark.guest if "kfunc:" in line else pytest.mark.host)
@@ -22,6 +22,8 @@ OPTIONAL = {"counter:": "no such counter", "kvm:": "no event is named", "kfunc:c
 def test_a_job(line):
     if not platform.release().startswith("7.3."):
         pytest.skip("the page is written for Linux 7.3, and the guest with that kernel runs it")
+    for module in re.findall("kfunc:(ext4|ceph)", line):
+        subprocess.run(["modprobe", module], check=True)
     postgres = ":".join(map(str, Path("/usr/lib/postgresql").glob("*/bin")))
     with cgroups() as (cgroup, _):
         words = shlex.split(re.sub(r" 10$", " 0.01", line).replace("$PID", str(os.getpid())).replace("$CGROUP", str(cgroup)))

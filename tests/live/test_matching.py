@@ -57,9 +57,10 @@ def test_a_disk_without_requests_is_refused():
 @pytest.mark.guest
 def test_write_zeroes_has_one_name(tmp_path):
     with loop_device(tmp_path / "disk") as disk:
-        zero = ["-f", f"disk == {disk} && nr_sector == 88 && op != write", "-a", "--", "blkdiscard", "-z", "-l", 88 * 512, f"/dev/{disk}"]
-        record = counts(report("--attach", "classic", "--by", "rwbs,op", "block:block_rq_issue", "bytes", *zero))
-        preset = counts(report("latency", "block", "--by", "rwbs,op", *zero))
+        zeroes = ["--by", "rwbs,op", "-f", f"disk == {disk} && nr_sector == 88 && op != write"]
+        with Tracing("--attach", "classic", "block:block_rq_issue", *zeroes) as khist:
+            preset = counts(report("latency", "block", *zeroes, "-a", "--", "blkdiscard", "-z", "-l", 88 * 512, f"/dev/{disk}"))
+            record = counts(khist.stop()[0])
     ((letters, operation),) = record
     assert preset == {(letters, "write_zeroes"): 1}
     assert operation == ("write_zeroes" if letters.startswith("WZ") else "other")
