@@ -49,7 +49,7 @@ void add_names(std::string_view option, Text text, std::vector<std::string>& nam
     // Spaces part plain names as commas do. In an expression they do not.
     for (const std::string& item : split_list(text)) {
         const bool is_plain =
-            item.find_first_of("()[]+-*/%&|^~<>!?") == std::string::npos || option == "--record";
+            item.find_first_of("()+-*/%&|^~<>!?") == std::string::npos || option == "--record";
         for (const std::string& name :
              is_plain ? split(item, " \t\r\n") : std::vector{std::string(trim(item))})
             names.push_back(name);

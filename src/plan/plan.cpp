@@ -152,10 +152,10 @@ bool Plan::shows_secrets() const {
         const Field& field = operand.field;
         const bool is_address =
             field.display == Field::Display::hex || field.display == Field::Display::kernel_symbol;
-        return operand.origin == Operand::Origin::file ? true
-               : operand.is_integer()
-                   ? of_kernel && is_address && operand.type.bytes == 8
-                   : operand.memory.is_string || operand.memory.is_user || field.may_fail;
+        if (!operand.is_integer())
+            return operand.memory.is_string || operand.memory.is_user || field.may_fail;
+        return operand.origin == Operand::Origin::file ||
+               (of_kernel && is_address && operand.type.bytes == 8);
     };
     return std::any_of(keys.begin(), keys.end(),
                        [&](const KeyPart& part) { return is_secret(part.operand); }) ||

@@ -17,7 +17,9 @@ public:
         // Outermost first: the plain keys, then the user's stack, which calls the kernel's.
         const auto depth = [&](size_t i) {
             const KeyColumn& column = view.subject.keys[i];
-            return column.kind != KeyColumn::Kind::stack ? 0 : column.name == "kstack" ? 2 : 1;
+            return column.kind != KeyColumn::Kind::stack ? 0
+                   : column.name.ends_with("kstack")     ? 2
+                                                         : 1;
         };
         std::iota(order_.begin(), order_.end(), 0);
         std::stable_sort(order_.begin(), order_.end(),

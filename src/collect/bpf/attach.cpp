@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <map>
 
 #include <fmt/format.h>
 
@@ -174,7 +175,7 @@ void attach_kprobes_at_once(bpf_program& program, const Target& target, Links& l
     }
     const bool by_name = std::count(addresses.begin(), addresses.end(), 0) != 0;
     bpf_link_create_opts options{.sz = sizeof options};
-    options.kprobe_multi = {.flags = target.is_return ? BPF_F_KPROBE_MULTI_RETURN : 0U,
+    options.kprobe_multi = {.flags = target.is_return ? __u32{BPF_F_KPROBE_MULTI_RETURN} : 0U,
                             .cnt = static_cast<__u32>(names.size()),
                             .syms = by_name ? names.data() : nullptr,
                             .addrs = by_name ? nullptr : addresses.data(),

@@ -85,6 +85,9 @@ void LiveNames::add_meaning(const khist_notice& notice, std::string_view bytes) 
                            ? user_symbols_->name_stack(static_cast<uint32_t>(notice.task),
                                                        Nanoseconds(notice.time), addresses)
                            : kernel_symbols().name_stack(addresses);
+    if (address_secret_) // A frame that has no name is an address.
+        for (size_t at = 0; (at = name.find("0xff", at)) != std::string::npos;)
+            name.replace(at, name.find(';', at) - at, "[unknown]");
     meanings_.add(notice.value, name.empty() ? std::string(no_stack_key) : std::move(name));
 }
 

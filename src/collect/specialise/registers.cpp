@@ -14,13 +14,13 @@ constexpr size_t all_places = Places().size();
 struct Web {
     size_t place = 0;
     bool is_fixed = false;
-    std::vector<uint32_t> rivals; ///< Points of webs that cannot share its place.
+    std::vector<uint32_t> interferences; ///< Points of webs that cannot share its place.
 };
 
 /// Starts from the compiler's choice, and each change keeps the function right.
-class Reassigner {
+class Allocator {
 public:
-    Reassigner(const Function& function, const DataFlow& flow)
+    Allocator(const Function& function, const DataFlow& flow)
         : function_(function), flow_(flow), live_(flow.live_places(function)),
           parents_(function.size() * all_places) {
         std::iota(parents_.begin(), parents_.end(), 0);
@@ -35,7 +35,7 @@ public:
     Function run() {
         for (size_t number = 0; number < function_.size(); ++number)
             if (const auto copy = copy_at(number))
-                unite(point(number, copy->from), point(number + 1, copy->to));
+                coalesce(point(number, copy->from), point(number + 1, copy->to));
         // Lower is better: registers from r6 on have to be saved on entry, and slots come last.
         for (auto& [root, web] : webs_)
             for (size_t place = 0; place < web.place && web.place > BPF_REG_5; ++place)
@@ -116,17 +116,17 @@ private:
             for_each_place(live_[number + 1], [&](size_t other) {
                 if (other == place || (copy && other == copy->from))
                     return;
-                web_at(point(number + 1, place)).rivals.push_back(point(number + 1, other));
-                web_at(point(number + 1, other)).rivals.push_back(point(number + 1, place));
+                web_at(point(number + 1, place)).interferences.push_back(point(number + 1, other));
+                web_at(point(number + 1, other)).interferences.push_back(point(number + 1, place));
             });
         });
     }
 
-    /// Puts a web in any register below `limit` that no rival has.
+    /// Puts a web in any register below `limit` that no neighbour has.
     bool step_aside(Web& web, size_t limit) {
         Places taken;
-        for (const uint32_t rival : web.rivals)
-            taken.set(web_at(rival).place);
+        for (const uint32_t neighbour : web.interferences)
+            taken.set(web_at(neighbour).place);
         for (size_t place = 0; place < std::min(limit, frame_pointer) && !web.is_fixed; ++place) {
             if (!taken[place]) {
                 web.place = place;
@@ -136,7 +136,7 @@ private:
         return false;
     }
 
-    /// Gives the webs a register, if the rivals that have it can step aside.
+    /// Gives the webs a register, if the neighbours that have it can step aside.
     bool move(std::initializer_list<Web*> webs, size_t place, size_t limit = frame_pointer) {
         std::vector<std::pair<Web*, size_t>> before;
         bool possible = place < frame_pointer;
@@ -145,13 +145,13 @@ private:
             before.emplace_back(web, std::exchange(web->place, place));
         }
         for (const Web* web : webs) {
-            for (size_t index = 0; possible && index < web->rivals.size(); ++index) {
-                Web& rival = web_at(web->rivals[index]);
-                if (rival.place != place)
+            for (size_t index = 0; possible && index < web->interferences.size(); ++index) {
+                Web& neighbour = web_at(web->interferences[index]);
+                if (neighbour.place != place)
                     continue;
-                before.emplace_back(&rival, place);
-                possible = std::find(webs.begin(), webs.end(), &rival) == webs.end() &&
-                           step_aside(rival, limit);
+                before.emplace_back(&neighbour, place);
+                possible = std::find(webs.begin(), webs.end(), &neighbour) == webs.end() &&
+                           step_aside(neighbour, limit);
             }
         }
         for (; !possible && !before.empty(); before.pop_back())
@@ -160,7 +160,7 @@ private:
     }
 
     /// Makes one web of two, if there is a register for both.
-    void unite(uint32_t one, uint32_t other) {
+    void coalesce(uint32_t one, uint32_t other) {
         Web& kept = web_at(one);
         Web& gone = web_at(other);
         if (&kept == &gone)
@@ -171,7 +171,8 @@ private:
         if (!moved)
             return;
         kept.is_fixed = kept.is_fixed || gone.is_fixed;
-        kept.rivals.insert(kept.rivals.end(), gone.rivals.begin(), gone.rivals.end());
+        kept.interferences.insert(kept.interferences.end(), gone.interferences.begin(),
+                                  gone.interferences.end());
         webs_.erase(root_of(other));
         parents_[root_of(other)] = root_of(one);
     }
@@ -202,8 +203,8 @@ private:
 
 } // namespace
 
-void reassign_registers(Function& function, const DataFlow& flow) {
-    function = Reassigner(function, flow).run();
+void allocate_registers(Function& function, const DataFlow& flow) {
+    function = Allocator(function, flow).run();
     flow.remove_dead_code(function);
 }
 

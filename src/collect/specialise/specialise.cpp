@@ -101,7 +101,7 @@ LinkedProgram specialise(const LinkedProgram& program, const Constants& constant
     });
     auto evaluated = evaluate_function(main, flow, constants);
     if (evaluated && passes == Passes::registers)
-        reassign_registers(*evaluated, flow);
+        allocate_registers(*evaluated, flow);
     auto code = evaluated ? encode_function(*evaluated) : std::nullopt;
     if (!code)
         return program;
