@@ -39,6 +39,36 @@ void recognise_syscall(Event& event, const std::string& group, std::string_view 
     describe_user_pointers(event);
 }
 
+/// A record's pointer has the struct that it is declared with, or else that of the argument of its
+/// name.
+CType type_of_pointer(const std::string& declared, const std::string& name,
+                      const std::string& tracepoint) {
+    const std::vector<std::string> words = type_words(declared);
+    if (!has_kernel_types())
+        return pointer_to({.name = "void"});
+    const KernelTypes types;
+    if (const auto record =
+            words.size() >= 2 ? types.find(words[0] + ' ' + words[1]) : std::nullopt)
+        return pointer_to(*record);
+    for (const Parameter& parameter :
+         types.tracepoint_parameters(tracepoint).value_or(std::vector<Parameter>{}))
+        if (parameter.name == name && parameter.type.target &&
+            parameter.type.target().kind == CType::Kind::record)
+            return parameter.type;
+    return pointer_to({.name = "void"});
+}
+
+void give_pointers_types(Event& event, const std::string& tracepoint) {
+    for (Field& field : event.fields)
+        if (field.kind == Field::Kind::integer &&
+            std::count(field.type_name.begin(), field.type_name.end(), '*') == 1 &&
+            (field.type_name.find("struct ") != std::string::npos ||
+             (!event.is_syscall() && field.type_name.find("void") != std::string::npos)))
+            field.c_type = [declared = field.type_name, name = field.name, tracepoint] {
+                return type_of_pointer(declared, name, tracepoint);
+            };
+}
+
 class LiveCatalog : public Catalog {
 public:
     explicit LiveCatalog(pid_t pid) : pid_(pid) {}
@@ -69,14 +99,7 @@ public:
             return std::nullopt;
         Event event = parse_format(parts[0], *text);
         recognise_syscall(event, parts[0], parts[1]);
-        for (Field& field : event.fields)
-            if (const auto words = type_words(field.type_name);
-                field.kind == Field::Kind::integer && words.size() >= 2 && words[0] == "struct" &&
-                std::count(field.type_name.begin(), field.type_name.end(), '*') == 1)
-                field.c_type = [name = "struct " + words[1]] {
-                    return pointer_to((has_kernel_types() ? KernelTypes().find(name) : std::nullopt)
-                                          .value_or(CType{.name = name}));
-                };
+        give_pointers_types(event, parts[1]);
         return event;
     }
 

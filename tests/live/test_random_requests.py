@@ -73,8 +73,11 @@ def make(call, events):
         own_name.write_text(before)
 
 
-@pytest.mark.parametrize("seed,passes", [*((seed, "all") for seed in range(2 if IN_GUEST else 20)),
-                                         *((seed, passes) for seed in range(0 if IN_GUEST else 6) for passes in ("none", "evaluation"))])
+@pytest.mark.parametrize("seed,passes", [
+    *((seed, "all") for seed in range(2 if IN_GUEST else 20)),
+    *((seed, "evaluation") for seed in range(0 if IN_GUEST else 6)),
+    # Some verifiers give up on the whole program. Those of Debian's kernels do not.
+    pytest.param(0, "none", marks=pytest.mark.guest)])
 @pytest.mark.parametrize("hook", ["classic", "raw", pytest.param("fentry", marks=WHERE_FENTRY_WORKS)])
 def test_a_random_request(hook, seed, passes):
     if hook == "fentry" and kernel_preempts():

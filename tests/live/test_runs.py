@@ -190,11 +190,11 @@ def test_progress_shows_only_on_a_terminal():
 
 @pytest.mark.host
 @pytest.mark.parametrize("arguments,says", [
-    ([], "SOURCE and VALUE"),
+    ([], "SOURCE is missing"),
     (["net:net_dev_xmti", "len"], "did you mean net:net_dev_xmit?"),
     (["net:net_dev_xmit", "lem"], "did you mean len?"),
     (["net:net_dev_xmit", "name"], "--by name"),
-    (["net:net_dev_xmit", "5"], "needs a VALUE"),
+    (["net:net_dev_xmit", "--break-at", "5"], "needs a VALUE"),
     (["net:net_dev_xmit", "len", "-3"], "seconds"),
     (["-f", "len > 5 && nam == 1", "net:net_dev_xmit", "len"], "\n  len > 5 && nam == 1\n             ^"),
     (["-f", "(" * 40 + "len > 5" + ")" * 40, "net:net_dev_xmit", "len"], "nested more than 32"),
@@ -204,7 +204,7 @@ def test_progress_shows_only_on_a_terminal():
     (["list", "--top", "3"], "means nothing"),
     (["lateny", "block"], "did you mean latency?"),
     (["latency", "blok"], "did you mean block?"),
-    (["kprobe:vfs_read", "arg2"], "write kfunc:vfs_read"),
+    (["latency", "disk"], "khist latency block"),
     (["latency", "nanosleep"], "syscall:nanosleep"),
     (["latency", "net:net_dev_xmit"], "needs two"),
     (["latency", "syscall:raed"], "read"),
@@ -215,7 +215,7 @@ def test_progress_shows_only_on_a_terminal():
     ([*READ, "1", "2"], '"1" is one argument too many'),
     (["runq", "prio"], "khist latency runq"),
     (["syscalls:read", "count"], "did you mean syscall:read?"),
-    (["syscalls:sys_enter_*", "count"], "is a glob"),
+    (["syscalls:sys_enter_*", "count"], "khist 'syscall:*'"),
     (["-f", "daddr == localhost", "tcp:tcp_probe", "srtt"], "not an IP address"),
     (["--fail-if", "oldest>1s", *READ], "khist latency"),
     (["--cgroup", "/etc", *READ], "not a cgroup"),
