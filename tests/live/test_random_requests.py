@@ -7,6 +7,7 @@ import ctypes
 import fnmatch
 import operator
 import os
+import platform
 import random
 import subprocess
 from pathlib import Path
@@ -76,8 +77,8 @@ def make(call, events):
 @pytest.mark.parametrize("seed,passes", [
     *((seed, "all") for seed in range(2 if IN_GUEST else 20)),
     *((seed, "evaluation") for seed in range(0 if IN_GUEST else 6)),
-    # Some verifiers give up on the whole program. Those of Debian's kernels do not.
-    pytest.param(0, "none", marks=pytest.mark.guest)])
+    pytest.param(0, "none", marks=[pytest.mark.guest, pytest.mark.skipif(
+        not platform.release().startswith("7.3."), reason="older verifiers refuse the whole program")])])
 @pytest.mark.parametrize("hook", ["classic", "raw", pytest.param("fentry", marks=WHERE_FENTRY_WORKS)])
 def test_a_random_request(hook, seed, passes):
     if hook == "fentry" and kernel_preempts():
