@@ -334,8 +334,9 @@ def test_short_lived_processes_are_named_after_they_and_their_file_have_gone(tmp
 
 def test_kernel_stacks():
     stacks = folded("timer:hrtimer_start", "mode", "--by", "kstack", "--", CALLS, "descend", 2)
+    # The scheduler may start a timer of its own while the task goes to sleep.
     assert sum(count for stack, count in stacks.items()
-               if re.search("sys_clock_nanosleep;.*hrtimer_start", stack)) == 6
+               if re.search("sys_clock_nanosleep;.*hrtimer_start", stack) and "schedule" not in stack) == 6
     assert not any("bpf_" in stack or "perf_trace" in stack for stack in stacks)
 
 
