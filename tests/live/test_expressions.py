@@ -219,3 +219,22 @@ def test_tcp_states_have_names_and_inodes_are_decimal(tmp_path):
         assert counts(khist.stop()[0]) == {"TCP_ESTABLISHED": 4}
     found = report("filelock:flock_lock_inode", "--by", "i_ino", "--", "flock", tmp_path / "lock", "true")
     assert list(counts(found)) == [(tmp_path / "lock").stat().st_ino]
+
+
+@pytest.mark.host
+def test_a_listeners_backlog():
+    script = ("import socket; server = socket.create_server(('127.0.0.1', 4321)); "
+              "clients = [socket.create_connection(('127.0.0.1', 4321)) for _ in range(5)]")
+    listening = "sk->__sk_common.skc_num == 4321 && sk->__sk_common.skc_state == TCP_LISTEN"
+    found = report("sock:sk_data_ready", "sk->sk_ack_backlog", "-f", listening, "-a", *python(script, *OWN_NETWORK))
+    assert [only(found)[figure] for figure in ("count", "sum", "max")] == [5, 15, 5]
+
+
+@pytest.mark.host
+@pytest.mark.parametrize("form,raw", [("text", "\x1b"), ("table", "\x1b"), ("csv", ",=cmd"), ("html", "<img"),
+                                      ("prometheus", 'x"y'), ("folded", ";b")])
+def test_a_processs_text_stays_text(form, raw):
+    script = r"""import ctypes; ctypes.CDLL(None).open(b'=cmd \x1b[2J <img src=x"y> a;b', 0)"""
+    shown = run("syscall:openat", "flags", "--by", "filename", "-f", 'filename ~ "=cmd*"', "--format", form, "-q",
+                *python(script)).stdout
+    assert "cmd" in shown and raw not in shown
