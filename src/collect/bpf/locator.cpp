@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "catalog/live_catalog.hpp"
 #include "collect/bpf/architecture.hpp"
 #include "collect/bpf/cgroup_paths.hpp"
 #include "collect/bpf/raw_table.hpp"
@@ -38,6 +39,17 @@ Operand typed_pointer(Operand hook) {
 Operand as_number(Operand operand) {
     return is_typed_pointer(operand) ? derived_operand(KHIST_TO_NUMBER, std::move(operand))
                                      : operand;
+}
+
+/// In the record that all syscalls share, the number follows the common fields. A real-time kernel
+/// may have one more of those.
+uint32_t shared_number_word() {
+    const Event shared =
+        open_live_catalog()->find_event("raw_syscalls:sys_enter").value_or(Event{});
+    const Field* number = shared.field("id");
+    if (number == nullptr)
+        fail("this kernel has no tracepoint raw_syscalls:sys_enter");
+    return number->offset / 8;
 }
 
 Operand usdt_argument(const ArgumentPlace& place) {
@@ -142,8 +154,9 @@ Operand Locator::saved_register(std::string_view name) const {
 }
 
 Operand Locator::syscall_number() const {
-    // In the shared record, the number follows the common fields.
-    if (hook_ == Hook::raw_syscalls || (hook_ == Hook::raw && !event_.is_exit()))
+    if (hook_ == Hook::raw_syscalls)
+        return context_word(shared_number_word());
+    if (hook_ == Hook::raw && !event_.is_exit())
         return context_word(1);
     return saved_register(architecture.syscall_number);
 }
@@ -164,18 +177,23 @@ Operand Locator::syscall_field(const Operand& operand) const {
         return saved_register(architecture.syscall_arguments.at(field.offset));
     if (field.storage == Storage::error)
         return computed(Operation::error_number, field_operand(*event_.field("ret")));
-    // All records have the result in one place, and the arguments from that place on.
-    constexpr uint32_t first_word = 2;
-    const bool is_number = field.offset / 8 < first_word;
-    const bool has_record = hook_ == Hook::classic || (hook_ == Hook::raw_syscalls && !is_number);
-    if (field.storage != Storage::record || (!operand.is_integer() && !has_record))
+    if (field.storage != Storage::record || !operand.is_integer())
         fail(fmt::format("khist cannot read {} on this hook", field.name));
-    if (has_record)
-        return integer_in_record(operand);
+    // A syscall's own record has its result, or its arguments, from this word on.
+    constexpr uint32_t first_word = 2;
+    const bool is_shared = event_.sites.empty();
+    const bool is_number = field.name == (is_shared ? "id" : "__syscall_nr");
+    if (hook_ == Hook::classic)
+        return is_shared || is_number || !event_.is_exit() ? integer_in_record(operand)
+                                                           : context_word(first_word);
     if (is_number)
         return converted(syscall_number(), {4, true});
+    const uint32_t index =
+        event_.is_exit() ? 0 : operand.element.value_or(field.offset / 8 - first_word);
+    if (hook_ == Hook::raw_syscalls)
+        return context_word(shared_number_word() + 1 + index);
     if (!event_.is_exit())
-        return saved_register(architecture.syscall_arguments.at(field.offset / 8 - first_word));
+        return saved_register(architecture.syscall_arguments.at(index));
     return placement_.is_at_seccomp ? saved_register(architecture.syscall_result)
            : hook_ == Hook::raw     ? context_word(1)
                                     : result();
