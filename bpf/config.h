@@ -39,6 +39,7 @@ enum khist_derivation {
     KHIST_TO_CGROUP_HASH,
     KHIST_TO_FILE_KEY,   // From the address of a struct file.
     KHIST_TO_IN_COMMAND, // From a tgid.
+    KHIST_TO_STACK,      // From a task that is not running: a hash of its kernel stack.
     KHIST_TO_RWBS,       // From a request's flags.
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cells.h"
+#include "worst.h"
 
 enum { KHIST_RAISE_TRIES = 16, KHIST_MAX_ROW_STEPS = 12 };
 
@@ -96,6 +97,7 @@ KHIST_INLINE void khist_count(struct khist_env* env, KHIST_FIXED struct khist_pr
         KHIST_RARELY();
         khist_set_records(tally, ordered);
     }
+    khist_keep_if_worst(env, probe, lane, bank, key, ordered);
     (void)khist_take(&tally->count, 1ULL);
     if (probe->breaks && ordered >= probe->break_at)
         khist_notify(env, KHIST_NOTICE_OUTLIER, sample.value);

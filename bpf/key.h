@@ -5,10 +5,9 @@
 
 // The zero comes from a map. If the verifier knew it, it would walk the rest of the program once
 // for each length of text ("BPF program is too large").
-KHIST_INLINE void khist_clear_key(KHIST_FIXED struct khist_probe* probe,
-                                  const struct khist_lane* lane, __u64* key) {
-    KHIST_LOOP (i, probe->sizes.key_words, KHIST_MAX_KEY_WORDS)
-        key[i] = lane->zero;
+KHIST_INLINE void khist_clear_words(const struct khist_lane* lane, __u64* words, __u64 count) {
+    KHIST_LOOP (i, count, KHIST_MAX_KEY_WORDS)
+        words[i] = lane->zero;
 }
 
 KHIST_INLINE void khist_copy_words(__u64* to, const __u64* from, __u64 count) {
@@ -52,11 +51,12 @@ KHIST_INLINE void khist_read_part(struct khist_env* env, KHIST_FIXED struct khis
         words[part->words] = 1;
 }
 
-// Writes this probe's parts into a key whose words for them are zero.
-KHIST_INLINE void khist_read_key(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
-                                 __u64* key, bool keep_task) {
-    KHIST_LOOP (i, probe->key_parts, KHIST_MAX_KEY_PARTS) {
-        KHIST_FIXED struct khist_part* part = &probe->keys[i];
+// Writes some of this probe's parts into a key whose words for them are zero.
+KHIST_INLINE void khist_read_parts(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
+                                   __u64 first, __u64 count, __u64* key, bool keep_task) {
+    KHIST_REBASE(probe);
+    KHIST_LOOP (i, count, KHIST_MAX_PARTS) {
+        KHIST_FIXED struct khist_part* part = &probe->keys[first + i];
         if (keep_task && part->task)
             continue;
         const __u64 blame = part->task ? khist_blame(env, (enum khist_task)part->task) : 0;

@@ -14,6 +14,7 @@ enum { KHIST_MAX_UNWOUND = 64 };
 struct khist_spot {
     __u64 tag;
     struct khist_start* start;
+    struct khist_start* note; // What a third event has left for the end, under a tag of its own.
     // For nested calls:
     __u64 thread_tag, depth, frame, func;
     struct khist_start* outermost;
@@ -21,6 +22,10 @@ struct khist_spot {
 
 KHIST_INLINE __u64 khist_tag_at_depth(__u64 thread_tag, __u64 depth) {
     return depth > 1 ? khist_mix(thread_tag, depth) | 1ULL << 63 : thread_tag;
+}
+
+KHIST_INLINE __u64 khist_note_tag(__u64 tag) {
+    return khist_tag_at_depth(tag, ~0ULL);
 }
 
 // Moves to the innermost of the thread's first `depth` calls.
@@ -139,7 +144,9 @@ KHIST_INLINE struct khist_start* khist_make_room(struct khist_env* env,
         if (waits)
             spot->start->state = KHIST_VACANT;
     }
-    khist_make_known(env, probe, probe->repeat == KHIST_NEST ? spot->thread_tag : spot->tag);
+    // Where calls nest, their depth tells which ends were under way.
+    if (probe->repeat != KHIST_NEST && !probe->ignores_lone_ends && probe->role != KHIST_NOTE)
+        khist_make_known(env, probe, spot->tag);
     struct khist_start* start =
         spot->start ? spot->start : khist_claim_start(env, probe, lane, spot->tag);
     if (start && probe->repeat == KHIST_NEST) {
@@ -173,6 +180,20 @@ KHIST_INLINE void khist_count_lone_end(struct khist_env* env, KHIST_FIXED struct
         khist_add(&lane->unmatched, 1ULL);
 }
 
+// Puts the note's parts in the key. False if there is no note that applies.
+KHIST_INLINE bool khist_apply_note(KHIST_FIXED struct khist_probe* probe,
+                                   const struct khist_start* note, __u64* key) {
+    KHIST_REBASE(probe);
+    if (note && (note->state != KHIST_OWNED || (probe->note_word && !key[probe->note_word - 1])))
+        note = KHIST_NULL;
+    KHIST_LOOP (i, KHIST_MAX_KEY_WORDS, KHIST_MAX_KEY_WORDS)
+        if (probe->noted_words >> i & 1)
+            key[i] = note                           ? ((const __u64*)(note + 1))[i]
+                     : probe->noted_firsts >> i & 1 ? KHIST_BLAME_NOBODY
+                                                    : 0;
+    return note;
+}
+
 // Ends the start at the spot. True if that yields a sample, whose key so far is then in `key`, with
 // the carried words after it.
 KHIST_INLINE bool khist_finish(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
@@ -182,7 +203,7 @@ KHIST_INLINE bool khist_finish(struct khist_env* env, KHIST_FIXED struct khist_p
     struct khist_start* start = spot->start;
     if (!start || (probe->repeat == KHIST_NEST && !khist_same_call(spot))) {
         KHIST_RARELY();
-        if (verdict == KHIST_ACCEPTED)
+        if (verdict == KHIST_ACCEPTED && !probe->ignores_lone_ends)
             khist_count_lone_end(env, probe, lane, spot);
         return false;
     }
@@ -193,12 +214,14 @@ KHIST_INLINE bool khist_finish(struct khist_env* env, KHIST_FIXED struct khist_p
     const __u64 began = start->time;
     const __u64 duration = now - began;
     const __u64 key_words = probe->sizes.key_words;
-    khist_copy_words(key, (const __u64*)(start + 1), key_words + probe->sizes.carried_words);
+    khist_copy_words(key, (const __u64*)(start + 1), khist_kept_words(&probe->sizes));
     if (probe->timed)
         key[key_words] = duration;
     // An end that is out of scope counts if its start was in it.
     if (started && (verdict == KHIST_ACCEPTED || verdict == KHIST_OUT_OF_SCOPE))
         verdict = khist_judge(env, probe, probe->first_pair_test, key);
+    if (probe->has_notes && !khist_apply_note(probe, spot->note, key) && probe->needs_note)
+        verdict = KHIST_REJECTED;
     if (started && verdict == KHIST_UNREADABLE)
         khist_add(&lane->unreadable, 1ULL);
     if ((verdict == KHIST_FILTERED || verdict == KHIST_UNREADABLE) && !probe->sole_end) {

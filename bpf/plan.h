@@ -9,6 +9,8 @@ enum {
     KHIST_MAX_GLOBS = 8,
     KHIST_MAX_GLOB_LENGTH = 63,
     KHIST_MAX_KEY_PARTS = 8,
+    KHIST_MAX_PARTS = 24, // Of the key, and of what is shown with the worst events.
+    KHIST_MAX_WORST = 1000,
     KHIST_MAX_KEY_WORDS = 18, // With the carried words. They lie on the 512-byte BPF stack.
     KHIST_MAX_MATCH_PARTS = 4,
     KHIST_MAX_OPS = 1024,
@@ -149,8 +151,19 @@ KHIST_ASSERT_SIZE(struct khist_part, 16);
 #define KHIST_BLAME_INTERRUPT 0xffffffffffffff00ULL
 #define KHIST_BLAME_OUTSIDE 0xfffffffffffffe00ULL
 #define KHIST_LONG_TEXT 0xfffffffffffffd00ULL
+#define KHIST_BLAME_NOBODY 0xfffffffffffffc00ULL // No KHIST_NOTE has supplied the part.
 
-enum khist_role { KHIST_COUNT, KHIST_START, KHIST_END, KHIST_CANCEL, KHIST_EXCUSE, KHIST_OWN };
+enum khist_role {
+    KHIST_COUNT,
+    KHIST_START,
+    KHIST_END,
+    KHIST_CANCEL,
+    KHIST_EXCUSE,
+    KHIST_OWN,
+    KHIST_NOTE,
+    KHIST_MOVE,
+    KHIST_FREE,
+};
 enum khist_repeat { KHIST_KEEP_FIRST, KHIST_REPLACE, KHIST_NEST, KHIST_KEEP_NEITHER };
 
 // The sizes of the tables in store.h. All probes of a run have the same.
@@ -165,8 +178,20 @@ struct khist_sizes {
     __u32 rows;         // 0 where rows are sums of fine buckets and need no counters of their own.
     __u32 reserve_rows; // A reserve always has them.
     __u32 lane_size;
+    // After a key and its carried words come those of the parts that are shown with the worst
+    // events. A start keeps the early ones for every event. The late ones are read only for an
+    // event that is among the worst.
+    __u32 early_words, late_words;
+    __u32 worst, worst_slots,
+        worst_mask;   // How many to keep; the slots of a list; the lists, less 1.
+    __u32 block_mask; // 0 unless the plan follows blocks of memory.
 };
-KHIST_ASSERT_SIZE(struct khist_sizes, 64);
+KHIST_ASSERT_SIZE(struct khist_sizes, 88);
+
+// The words that a start keeps for its end.
+KHIST_INLINE __u64 khist_kept_words(KHIST_FIXED struct khist_sizes* sizes) {
+    return (__u64)sizes->key_words + sizes->carried_words + sizes->early_words;
+}
 
 struct khist_probe {
     __u8 role, repeat;
@@ -181,6 +206,14 @@ struct khist_probe {
     __u8 expects_lone_ends; // An end without a start is no loss.
     __u16 first_test;       // Or a verdict.
     __u16 first_pair_test;  // Of those that run at an end once its start has been found.
+    __u8 late_parts;        // They follow the others in `keys`.
+    __u8 ignores_lone_ends; // Most ends have no start, and are nothing to the probe.
+    __u8 only_forgets;      // The report is of what has not ended, so an end counts nothing.
+    __u8 needs_note;        // A pair without a note is out of scope.
+    __u8 has_notes;         // A KHIST_NOTE may have come before this end.
+    __u8 note_word;         // If not 0, the note applies only where this word, less 1, is not 0.
+    // A bit for each word that a note supplies, and for the first word of each such part.
+    __u32 noted_words, noted_firsts;
     struct khist_sizes sizes;
     __u64 break_at; // As khist_ordered() gives it.
     // For nested calls whose `frame` is the stack pointer: a call that began this many bytes or
@@ -188,7 +221,7 @@ struct khist_probe {
     __u64 frame_reach;
     __u64 max_depth; // 0 for no limit.
     struct khist_fetch value, frame, func;
-    struct khist_part keys[KHIST_MAX_KEY_PARTS];
+    struct khist_part keys[KHIST_MAX_PARTS];
     struct khist_part match[KHIST_MAX_MATCH_PARTS];
     struct khist_test tests[KHIST_MAX_TESTS];
     struct khist_op ops[KHIST_MAX_OPS];

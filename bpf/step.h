@@ -2,6 +2,7 @@
 // over the functions that env.h declares.
 #pragma once
 
+#include "blocks.h"
 #include "pair.h"
 
 // For the roles that put something in the table of starts. `carried` is a key, of which only the
@@ -9,6 +10,7 @@
 KHIST_INLINE void khist_begin(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
                               struct khist_lane* lane, struct khist_spot* spot, __u64 verdict,
                               const __u64* carried) {
+    KHIST_REBASE(probe);
     const __u32 before = probe->has_owner && spot->start ? spot->start->state : (__u32)KHIST_VACANT;
     const bool owned = before == KHIST_OWNED;
     const bool wanted = probe->role != KHIST_EXCUSE && before != KHIST_DISOWNED &&
@@ -18,9 +20,12 @@ KHIST_INLINE void khist_begin(struct khist_env* env, KHIST_FIXED struct khist_pr
         return;
     if (wanted) {
         __u64* key = (__u64*)(start + 1);
-        if (!owned)
-            khist_clear_key(probe, lane, key);
-        khist_read_key(env, probe, key, owned);
+        if (!owned) {
+            khist_clear_words(lane, key, probe->sizes.key_words);
+            khist_clear_words(lane, key + probe->sizes.key_words + probe->sizes.carried_words,
+                              probe->sizes.early_words);
+        }
+        khist_read_parts(env, probe, 0, probe->key_parts, key, owned);
         const __u64 first = probe->sizes.key_words + probe->timed;
         if (probe->role == KHIST_START)
             khist_copy_words(key + first, carried + first,
@@ -31,11 +36,11 @@ KHIST_INLINE void khist_begin(struct khist_env* env, KHIST_FIXED struct khist_pr
                 spot->depth > 1 && KHIST_VERIFIED_ONCE(khist_is_inner, env, probe, spot->thread_tag,
                                                        spot->depth, start->key_hash);
         }
-        if (probe->timed)
+        if (probe->timed && probe->role == KHIST_START)
             start->time = khist_now(env);
     }
     KHIST_FENCE();
-    if (probe->role == KHIST_OWN)
+    if (probe->role == KHIST_OWN || probe->role == KHIST_NOTE)
         start->state = wanted ? KHIST_OWNED : KHIST_DISOWNED;
     else
         start->state = wanted ? KHIST_WAITING : KHIST_EXCUSED;
@@ -45,6 +50,7 @@ KHIST_INLINE void khist_begin(struct khist_env* env, KHIST_FIXED struct khist_pr
 // read.
 KHIST_INLINE bool khist_locate(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
                                struct khist_lane* lane, struct khist_spot* spot) {
+    KHIST_REBASE(probe);
     if (!khist_is_open(lane->ticket))
         return false;
     spot->tag = khist_match_tag(env, probe);
@@ -52,6 +58,10 @@ KHIST_INLINE bool khist_locate(struct khist_env* env, KHIST_FIXED struct khist_p
         khist_add(&lane->unreadable, 1ULL);
         return false;
     }
+    if (probe->role == KHIST_NOTE)
+        spot->tag = khist_note_tag(spot->tag);
+    if (probe->has_notes)
+        spot->note = khist_find_start(env, probe, khist_note_tag(spot->tag));
     spot->start = khist_find_start(env, probe, spot->tag);
     if (probe->repeat == KHIST_NEST) {
         spot->frame = khist_evaluate(env, probe, &probe->frame, KHIST_NULL).value;
@@ -61,23 +71,30 @@ KHIST_INLINE bool khist_locate(struct khist_env* env, KHIST_FIXED struct khist_p
     return true;
 }
 
-// For the roles other than KHIST_COUNT. True if the event ends a pair that is to be counted.
+// For the roles that khist_pairs() holds for. True if the event ends a pair that is to be counted.
 KHIST_INLINE bool khist_pair(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
                              struct khist_lane* lane, __u64 verdict, __u64* key,
                              struct khist_sample* sample) {
     struct khist_spot spot = {0};
     if (!khist_locate(env, probe, lane, &spot))
         return false;
-    if (probe->role == KHIST_END)
-        return khist_finish(env, probe, lane, &spot, verdict, key, sample);
-    if (probe->role != KHIST_CANCEL && verdict != KHIST_UNRELATED) {
+    bool ends = false;
+    if (probe->role == KHIST_END) {
+        ends = khist_finish(env, probe, lane, &spot, verdict, key, sample);
+    } else if (probe->role != KHIST_CANCEL && verdict != KHIST_UNRELATED) {
         khist_begin(env, probe, lane, &spot, verdict, key);
     } else if (spot.start) {
         if (probe->role != KHIST_CANCEL && spot.start->state == KHIST_WAITING)
             khist_add(&lane->unmatched, 1ULL);
         khist_hand_over(env, probe, spot.start, spot.tag, 0);
     }
-    return false;
+    if (probe->has_notes && spot.note)
+        khist_hand_over(env, probe, spot.note, khist_note_tag(spot.tag), 0);
+    return ends && !probe->only_forgets;
+}
+
+KHIST_INLINE bool khist_pairs(KHIST_FIXED struct khist_probe* probe) {
+    return probe->role != KHIST_COUNT && probe->role < KHIST_MOVE;
 }
 
 // What is turned down matters only to an end that would otherwise look like a loss.
@@ -86,7 +103,7 @@ KHIST_INLINE bool khist_is_ignored(KHIST_FIXED struct khist_probe* probe, __u64 
         return false;
     if (verdict == KHIST_UNRELATED)
         return !probe->else_cancels;
-    return probe->role == KHIST_COUNT || (verdict == KHIST_OUT_OF_SCOPE && probe->end_sees_scope);
+    return !khist_pairs(probe) || (verdict == KHIST_OUT_OF_SCOPE && probe->end_sees_scope);
 }
 
 KHIST_INLINE void khist_step(struct khist_env* env, KHIST_FIXED struct khist_probe* probe) {
@@ -100,14 +117,15 @@ KHIST_INLINE void khist_step(struct khist_env* env, KHIST_FIXED struct khist_pro
     if (verdict == KHIST_UNREADABLE && probe->role != KHIST_END && khist_is_open(lane->ticket))
         khist_add(&lane->unreadable, 1ULL);
     struct khist_sample sample = {0, {0, 0}};
-    if (probe->role != KHIST_COUNT) {
+    if (khist_pairs(probe)) {
         if (!khist_pair(env, probe, lane, verdict, key, &sample))
             return;
     } else if (verdict == KHIST_ACCEPTED) {
-        khist_clear_key(probe, lane, key);
+        khist_clear_words(lane, key, probe->sizes.key_words);
     } else {
         return;
     }
+    KHIST_REBASE(probe);
     const struct khist_result result = khist_evaluate(env, probe, &probe->value, key);
     if (result.failed) {
         KHIST_RARELY();
@@ -115,6 +133,9 @@ KHIST_INLINE void khist_step(struct khist_env* env, KHIST_FIXED struct khist_pro
         return;
     }
     sample.value = result.value;
-    khist_read_key(env, probe, key, false);
-    khist_count(env, probe, lane, key, sample);
+    khist_read_parts(env, probe, 0, probe->key_parts, key, false);
+    if (probe->sizes.block_mask)
+        khist_track_block(env, probe, lane, key, sample.value);
+    else
+        khist_count(env, probe, lane, key, sample);
 }

@@ -17,6 +17,8 @@ enum khist_table {
     KHIST_SPILLS,
     KHIST_STARTS,
     KHIST_KNOWN, // A bit for each match that has had a start or an end, by its tag.
+    KHIST_WORST,
+    KHIST_BLOCKS,
     KHIST_TABLES
 };
 
@@ -48,10 +50,13 @@ struct khist_nested {
 struct khist_lane {
     __u64 ticket;
     __u64 unmatched, dropped, under_way;
-    __u64 zero; // Never written; see khist_clear_key().
+    __u64 zero; // Never written; see khist_clear_words().
     __u64 unreadable;
     struct khist_nested nested[2];
-    __u64 unused[6];
+    // For each bank, as khist_ordered() gives them: the least value that may be among the worst,
+    // and the greatest that found no slot.
+    __u64 worst_floor[2], worst_lost[2];
+    __u64 unused[2];
 };
 KHIST_ASSERT_SIZE(struct khist_lane, 128);
 
@@ -125,6 +130,27 @@ struct khist_start {
     __u32 is_inner; // A call with the same key is around it.
 };
 KHIST_ASSERT_SIZE(struct khist_start, 56);
+
+// A slot in a list of the worst events. The event's words follow it: its key, what was carried,
+// and the early and late parts. Each bank has a list for each lane, unless those would not fit.
+enum { KHIST_SPARE_WORST = 256 };
+enum khist_worst_state { KHIST_EMPTY, KHIST_BUSY, KHIST_FULL };
+struct khist_worst {
+    __u64 state;
+    __u64 value; // As khist_ordered() gives it.
+    __u64 time;
+};
+KHIST_ASSERT_SIZE(struct khist_worst, 24);
+
+// A block of memory that has been allocated and not freed. The key's words follow it.
+enum khist_block_state { KHIST_UNWRITTEN, KHIST_HELD, KHIST_MOVING, KHIST_BLOCK_STATES = 3 };
+struct khist_block {
+    __u64 tag; // A hash of the process and the address, with the state in its two lowest bits.
+    __u64 size;
+};
+KHIST_ASSERT_SIZE(struct khist_block, 16);
+// The first of the early words, for the probes that deal in blocks.
+enum khist_block_word { KHIST_PROCESS_WORD, KHIST_FORMER_WORD, KHIST_ADDRESS_WORD };
 
 enum khist_notice_kind {
     KHIST_NOTICE_CROWDED,

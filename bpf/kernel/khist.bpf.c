@@ -73,6 +73,22 @@ KHIST_GLOBAL __u64 khist_claim_elsewhere_globally(__u64 tag) {
     return khist_claim_elsewhere(KHIST_NULL, &khist_config()->probe, tag);
 }
 
+KHIST_GLOBAL __u64 khist_scan_worst_globally(__u64 first, __u64 wanted) {
+    return khist_scan_worst(KHIST_NULL, &khist_config()->probe, first, wanted);
+}
+
+KHIST_GLOBAL __u64 khist_claim_worst_globally(__u64 lane_number, __u64 bank, __u64 ordered) {
+    return khist_claim_worst(KHIST_NULL, &khist_config()->probe, lane_number, bank, ordered);
+}
+
+KHIST_GLOBAL __u64 khist_seek_block_globally(__u64 tag, __u64 wanted) {
+    return khist_seek_block(KHIST_NULL, &khist_config()->probe, tag, wanted);
+}
+
+KHIST_GLOBAL __u64 khist_track_globally(__u64 role, __u64 former, __u64 tag, __u64 size) {
+    return khist_track(KHIST_NULL, &khist_config()->probe, role, former, tag, size);
+}
+
 KHIST_INLINE struct khist_observations* khist_observations(void) {
     return (struct khist_observations*)khist_sole_entry(&khist_observed);
 }

@@ -25,6 +25,8 @@ KHIST_ARRAY(khist_reserves);
 KHIST_ARRAY(khist_spills);
 KHIST_ARRAY(khist_starts);
 KHIST_ARRAY(khist_known);
+KHIST_ARRAY(khist_worsts);
+KHIST_ARRAY(khist_blocks);
 KHIST_ARRAY(khist_family); // A bit for each tgid: the command and its descendants.
 KHIST_ARRAY(khist_scratch);
 KHIST_ARRAY(khist_seen);    // The hashes that user space has been sent the meaning of.
@@ -85,6 +87,10 @@ KHIST_INLINE void* khist_entry(struct khist_env* env, enum khist_table table, __
         return khist_lookup(&khist_reserves, index);
     case KHIST_SPILLS:
         return khist_lookup(&khist_spills, index);
+    case KHIST_WORST:
+        return khist_lookup(&khist_worsts, index);
+    case KHIST_BLOCKS:
+        return khist_lookup(&khist_blocks, index);
     case KHIST_KNOWN:
         return khist_sole_entry(&khist_known) + (__u64)index * 8;
     default:

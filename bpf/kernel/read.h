@@ -4,6 +4,7 @@
 #include "../evaluate.h"
 #include "cgroup.h"
 #include "file.h"
+#include "waiting_stack.h"
 
 // The letters of blk_fill_rwbs(), from the last to the first.
 KHIST_INLINE __u64 khist_rwbs(__u64 flags) {
@@ -76,6 +77,8 @@ KHIST_INLINE __u64 khist_derive(struct khist_env* env, KHIST_FIXED struct khist_
                                  (__u8)(op->number >> 8), op->number >> 16);
     case KHIST_TO_FILE_KEY:
         return khist_file_key(value);
+    case KHIST_TO_STACK:
+        return khist_waiting_stack(value);
     case KHIST_TO_IN_COMMAND:
         return khist_in_command(value);
     default:

@@ -26,11 +26,13 @@ struct Subcommand {
     int (*run)(const Settings&);
 };
 
-constexpr std::array<Subcommand, 7> subcommands{{
+constexpr std::array<Subcommand, 8> subcommands{{
     {"", for_values, "SOURCE [VALUE] [SECONDS] [-- COMMAND...]", "histogram of a value",
      run_histogram},
     {"latency", for_latency, "WHAT|START END [SECONDS] [-- COMMAND...]", "histogram of a duration",
      run_histogram},
+    {"leaks", for_leaks, "[SECONDS] [-- COMMAND...]", "memory that is allocated and not freed",
+     run_leaks},
     {"list", for_list, "[PATTERN ['NAME->']]", "events, the fields of one, or members", run_list},
     {"check", for_check, "", "what this kernel and these privileges allow", run_check},
     {"report", for_report, "FILE...", "merge saved JSON reports, and print them", run_report},

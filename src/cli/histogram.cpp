@@ -51,6 +51,9 @@ void check_combinations(const Settings& settings) {
     const bool replays = settings.input.has_value();
     forbid(settings.cumulative && !settings.interval, "--cumulative goes with --interval",
            "add -i SECONDS");
+    forbid(request.pending && (settings.cumulative || request.break_at),
+           "--pending shows what is held at each report, and counts nothing as it ends",
+           "drop --cumulative and --break-at");
     forbid(settings.save && !request.break_at, "--save goes with --break-at",
            "say which value to save at");
     forbid(!settings.record.empty() && !settings.save, "--record goes with --save",
@@ -177,7 +180,7 @@ int run_histogram(const Settings& given) {
         if (!verdict.is_wanted())
             throw;
     }
-    if (loop.counted_nothing() && !settings.output.quiet)
+    if (loop.counted_nothing() && !settings.output.quiet && !request.pending)
         if (const std::string reason = why_out_of_scope(plan, !replay); !reason.empty())
             note("no event was in scope; " + reason);
     // Detaching can be slow, so it follows the report; but the command must not be left traced.

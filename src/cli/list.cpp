@@ -78,6 +78,9 @@ void print_fields(const std::string& name, Catalog& catalog) {
             shown.push_back(key);
             print_field(key, operand->field);
         }
+        for (const Operand& defined : probe.defined)
+            if (std::find(shown.begin(), shown.end(), defined.field.name) == shown.end())
+                print_field(shown.emplace_back(defined.field.name), defined.field);
     }
     const Event& event = source.probes.front().event;
     for (Field& argument :

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "bpf/plan.h"
 #include "plan/condition.hpp"
 #include "sys/error.hpp"
 #include "sys/text.hpp"
@@ -112,7 +113,7 @@ void set_comm(Settings& settings, Text text) {
 }
 
 // clang-format off
-constexpr std::array<Option, 40> all_options{{
+constexpr std::array<Option, 43> all_options{{
     {'P', "power", "N", for_runs, "Rows at the powers of N (4; for latency, 2)",
      [](Settings& s, Text v) { s.request.scale.power = v; }},
     {'m', "max", "N", for_runs, "The highest edge of those rows (1048576; for latency, none)",
@@ -121,7 +122,7 @@ constexpr std::array<Option, 40> all_options{{
      [](Settings& s, Text v) { s.request.scale.buckets = v; }},
     {0, "linear", "MIN:MAX:STEP", for_runs, "Rows of equal width",
      [](Settings& s, Text v) { s.request.scale.linear = v; }},
-    {0, "unit", "UNIT", for_runs, "What VALUE is in: bytes, sectors, ns, us or ms", set_unit},
+    {0, "unit", "UNIT", for_sources, "What VALUE is in: bytes, sectors, ns, us or ms", set_unit},
     {'f', "filter", "EXPR", for_runs, "Count only events that match, such as 'len > 1000'",
      [](Settings& s, Text v) { set_once("--filter", s.request.filter, v); }},
     {0, "end-filter", "EXPR", for_latency, "The same for the end of a duration",
@@ -138,6 +139,12 @@ constexpr std::array<Option, 40> all_options{{
      [](Settings& s, Text v) { s.output.sort = parse_sort(v); }},
     {0, "max-keys", "N", for_output, "Room for keys; the rest count as [overflow] (10000)",
      [](Settings& s, Text v) { s.output.max_keys = s.request.max_keys = parse_count("--max-keys", v, 1, most_keys); }},
+    {0, "worst", "N", for_sources | for_report, "List the N events with the largest values, up to 1000",
+     [](Settings& s, Text v) { s.request.worst = parse_count("--worst", v, 1, KHIST_MAX_WORST); }},
+    {0, "show", "KEY,...", for_sources, "What to add to each of those: anything that --by takes",
+     [](Settings& s, Text v) { add_names("--show", v, s.request.show); }},
+    {0, "pending", "", for_latency, "Report the ages of what has started and not ended",
+     [](Settings& s, Text) { s.request.pending = true; }},
     {'p', "pid", "PID,...", for_runs | for_list, "Only these processes, and files as the first one sees them",
      [](Settings& s, Text v) { add_tasks("--pid", v, s.request.scope.pids); }},
     {0, "children", "", for_runs, "With --pid: their descendants too, present and future",
@@ -151,13 +158,13 @@ constexpr std::array<Option, 40> all_options{{
     {'a', "all", "", for_runs, "Count the whole system while COMMAND runs",
      [](Settings& s, Text) { s.system_wide = true; }},
     {'i', "interval", "SECONDS", for_output, "A report for each interval", set_interval},
-    {0, "cumulative", "", for_runs, "Each of those covers the run so far",
+    {0, "cumulative", "", for_sources, "Each of those covers the run so far",
      [](Settings& s, Text) { s.cumulative = true; }},
     {0, "format", "FORMAT", for_output | for_explain, "{formats} (for explain: {explanations})",
      [](Settings& s, Text v) { s.output.format = &find_format(v); }},
     {0, "json", "", for_output | for_explain, "The same as --format json",
      [](Settings& s, Text) { s.output.format = &find_format("json"); }},
-    {'o', "output", "FILE", for_output, "Write reports there",
+    {'o', "output", "FILE", for_output | for_explain, "Write reports there",
      [](Settings& s, Text v) { s.output.path = v; }},
     {0, "append", "", for_output, "Add to that file",
      [](Settings& s, Text) { s.output.append = true; }},
@@ -165,17 +172,17 @@ constexpr std::array<Option, 40> all_options{{
      [](Settings& s, Text v) { s.fail_if.push_back(v); }},
     {0, "host", "NAME", for_output, "The name recorded in reports",
      [](Settings& s, Text v) { s.host = v; }},
-    {0, "backend", "NAME", for_runs, "auto, bpf or perf",
+    {0, "backend", "NAME", for_sources, "auto, bpf or perf",
      [](Settings& s, Text v) { s.request.backend = parse_choice<Backend>("--backend", v, "auto bpf perf"); }},
-    {0, "attach", "HOOK", for_runs, "The BPF hook: auto, fentry, kprobe_multi, kprobe, raw, classic or raw_syscalls",
+    {0, "attach", "HOOK", for_sources, "The BPF hook: auto, fentry, kprobe_multi, kprobe, raw, classic or raw_syscalls",
      [](Settings& s, Text v) { s.request.attach = parse_choice<Attach>("--attach", v, "auto fentry kprobe_multi kprobe raw classic raw_syscalls"); }},
-    {0, "input", "PATH", for_runs | for_list, "Read a recording, or - for stdin, not the kernel",
+    {0, "input", "PATH", for_sources | for_list, "Read a recording, or - for stdin, not the kernel",
      [](Settings& s, Text v) { s.input = v; }},
-    {0, "break-at", "VALUE", for_runs, "Stop at the first value this large",
+    {0, "break-at", "VALUE", for_sources, "Stop at the first value this large",
      [](Settings& s, Text v) { s.request.break_at = v; }},
-    {0, "save", "FILE", for_runs, "Save the events before that value, and explain it",
+    {0, "save", "FILE", for_sources, "Save the events before that value, and explain it",
      [](Settings& s, Text v) { s.save = v; }},
-    {0, "record", "EVENTS", for_runs, "More tracepoints to save, as globs",
+    {0, "record", "EVENTS", for_sources, "More tracepoints to save, as globs",
      [](Settings& s, Text v) { add_names("--record", v, s.record); }},
     {0, "diff", "", for_report, "Compare two files, BEFORE and AFTER",
      [](Settings& s, Text) { s.diff = true; }},
@@ -214,7 +221,7 @@ const Option& find_option(std::string_view name, unsigned usage) {
 
 void apply_histogram_option(Settings& settings, const std::string& name, const std::string& value) {
     const Option& option = find_option(name, settings.request.durations ? for_latency : for_values);
-    if (option.apply == nullptr || option.name != name)
+    if (option.apply == nullptr || option.name != name || is_one_of(name, "worst show pending"))
         reject(name + " does not describe a histogram", "leave it out");
     option.apply(settings, value);
 }

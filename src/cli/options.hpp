@@ -16,9 +16,12 @@ enum Usage : unsigned {
     for_report = 1U << 4,
     for_explain = 1U << 5,
     for_serve = 1U << 6,
-    for_runs = for_values | for_latency,
+    for_leaks = 1U << 7,
+    for_overview = 1U << 8,
+    for_sources = for_values | for_latency,
+    for_runs = for_sources | for_leaks,
     for_output = for_runs | for_report,
-    for_all = (1U << 7) - 1,
+    for_all = (1U << 9) - 1,
 };
 
 struct Option {

@@ -15,11 +15,17 @@ public:
     SavedTotal(const Settings& settings, const std::vector<std::string>& paths)
         : settings_(settings), archive_(paths, settings.request.by), saved_(archive_.next()),
           subject_(saved_.value().report.subject), total_(subject_, settings.request.max_keys),
-          verdict_(settings.fail_if, subject_) {}
+          verdict_(settings.fail_if, subject_) {
+        if (settings.request.worst != 0 && !subject_.has_worst)
+            reject("the reports were saved without their worst events",
+                   "give --worst to the run that saves them");
+    }
 
     [[nodiscard]] const Subject& subject() const { return subject_; }
     [[nodiscard]] Report named(Report report) const {
         report.host = settings_.host.value_or(report.host);
+        if (const size_t most = settings_.request.worst; most != 0)
+            report.tally.worst.cut(most);
         return report;
     }
 

@@ -37,7 +37,7 @@ RunLoop::RunLoop(const Settings& settings, const Subject& subject, Collector& co
                              .backend = collector.method().backend,
                              .attach = collector.method().attach,
                              .run_id = new_run_id(),
-                             .cumulative = settings.cumulative},
+                             .cumulative = settings.cumulative || subject.is_snapshot()},
       totals_(subject.keys.size(), settings.request.max_keys) {}
 
 void RunLoop::count(std::optional<Nanoseconds> length) {
@@ -105,6 +105,8 @@ void RunLoop::write_report(bool last) {
     reported_ += report_.tally.length;
     for (const Series& series : report_.tally.series)
         counted_nothing_ = counted_nothing_ && series.histogram.count == 0;
+    if (report_.subject.is_snapshot())
+        totals_.forget_events();
     if (report_.cumulative || !settings_.fail_if.empty())
         totals_.add(report_.tally);
     if (report_.cumulative)

@@ -18,6 +18,10 @@ public:
     /// the first such descriptor; nothing means the deadline.
     [[nodiscard]] std::optional<int> sleep(std::optional<Nanoseconds> deadline,
                                            std::span<const int> descriptors) const;
+    /// A time of monotonic_now(), on the clock of Tally::start.
+    [[nodiscard]] Nanoseconds on_wall(Nanoseconds time) const {
+        return began_on_wall_ + time - began_;
+    }
     /// An empty tally that spans the time since the last one.
     Tally lap();
 

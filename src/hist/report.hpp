@@ -7,6 +7,7 @@
 
 #include "hist/histogram.hpp"
 #include "hist/scale.hpp"
+#include "hist/worst.hpp"
 
 namespace khist {
 
@@ -16,6 +17,7 @@ inline constexpr std::string_view other_key = "[other]";
 inline constexpr std::string_view irq_key = "[irq]";
 inline constexpr std::string_view outside_key = "[outside]";
 inline constexpr std::string_view unreadable_key = "[unreadable]";
+inline constexpr std::string_view nobody_key = "[none]";
 inline constexpr std::string_view no_stack_key = "[no stack]";
 
 struct KeyColumn {
@@ -41,6 +43,13 @@ struct Subject {
     /// The rest of the request, by long option name: "end", "match", "keep", "end-filter", "pid",
     /// "tid", "comm", "cgroup", "cpu", "command". Only what was given.
     std::map<std::string, std::string> details;
+    bool has_worst = false;
+    std::vector<KeyColumn> shown; ///< With each of the worst events.
+
+    /// Whether a report shows what is held at its end, and not what happened during it: the ages
+    /// for --pending, and the sizes for leaks. A later one then takes the place of an earlier one.
+    [[nodiscard]] bool is_snapshot() const { return details.contains("pending"); }
+    [[nodiscard]] bool is_of_blocks() const { return is_snapshot() && !durations; }
 
     /// False for profile:HZ, whose samples all count as 0.
     [[nodiscard]] bool has_values() const { return !value.empty(); }
@@ -69,6 +78,7 @@ struct Losses {
 struct Pending {
     uint64_t count = 0;
     Nanoseconds oldest{0};
+    Key key; ///< The oldest one's, where its start has all of it. It is not saved.
 };
 
 /// What a collector counted over one stretch of its clock.
@@ -80,6 +90,7 @@ struct Tally {
     /// In no particular order; no key twice. Without keys there is always exactly one.
     std::vector<Series> series;
     uint64_t under_way = 0; ///< Ends of what began before the run did. They are no loss.
+    Worst worst;
 };
 
 /// Whether the key is the one that stands for all keys that found no room.

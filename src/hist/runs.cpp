@@ -33,6 +33,7 @@ std::optional<std::vector<Series>> added_by_key(const Tally& earlier, const Tall
 Value add_tally(SeriesTable& table, Tally& header, const Tally& tally) {
     header.lost.merge(tally.lost);
     header.under_way += tally.under_way;
+    header.worst.merge(tally.worst);
     Value events = Value{tally.lost.missed.value_or(0)} + tally.lost.unmatched +
                    tally.lost.dropped + tally.lost.unreadable.value_or(0) + tally.under_way;
     for (const Series& series : tally.series) {
@@ -44,7 +45,8 @@ Value add_tally(SeriesTable& table, Tally& header, const Tally& tally) {
 
 } // namespace
 
-RunTotals::RunTotals(size_t columns, size_t max_keys) : intervals_(columns, max_keys) {}
+RunTotals::RunTotals(size_t columns, size_t max_keys)
+    : intervals_(columns, max_keys), uncounted_{.worst = Worst::of_nothing()} {}
 
 void RunTotals::cover(Stretch stretch) {
     covered_.add(stretch.start.count(), (stretch.start + stretch.length).count());
@@ -76,6 +78,7 @@ void RunTotals::add(const Report& report) {
 Tally RunTotals::tally() const {
     Tally sum{start_.value_or(Nanoseconds(0)), Nanoseconds(covered_.size()), uncounted_.lost};
     sum.under_way = uncounted_.under_way;
+    sum.worst = uncounted_.worst;
     SeriesTable all = intervals_;
     Value events = events_;
     for (const auto& [run, tally] : cumulative_)
@@ -137,7 +140,14 @@ const Tally& Increments::of(const Report& report) {
         added_.lost.unreadable = rise(before.lost.unreadable.value_or(0), *now.lost.unreadable);
     if (now.lost.missed)
         added_.lost.missed = rise(before.lost.missed.value_or(0), *now.lost.missed);
-    if (auto series = added_by_key(before, now))
+    // Of its own worst events, the report has those that were also the worst so far.
+    for (const WorstEvent& event : now.worst.events)
+        if (event.time > added_.start)
+            added_.worst.events.push_back(event);
+    added_.worst.depth = added_.worst.events.size();
+    if (report.subject.is_snapshot())
+        added_.series = now.series;
+    else if (auto series = added_by_key(before, now))
         added_.series = std::move(*series);
     else if (auto all = combined(now).since(combined(before)))
         added_.series = {{Key(report.subject.keys.size(), std::string(other_key)), *all}};

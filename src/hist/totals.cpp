@@ -88,13 +88,20 @@ Totals::Totals(size_t columns, size_t max_keys) : table_(columns, max_keys) {
 
 void Totals::add(const Tally& tally) {
     if (!header_)
-        header_ = Tally{.start = tally.start};
+        header_ = Tally{.start = tally.start, .worst = Worst::of_nothing()};
     header_->length += tally.length;
     header_->lost.merge(tally.lost);
     header_->under_way += tally.under_way;
     header_->pending = tally.pending;
+    header_->worst.merge(tally.worst);
     for (const Series& series : tally.series)
         table_.at(table_.position(series.key)).merge(series.histogram);
+}
+
+void Totals::forget_events() {
+    table_.take();
+    if (header_)
+        header_->worst = Worst::of_nothing();
 }
 
 Tally Totals::tally() const {

@@ -47,6 +47,8 @@ public:
 
     /// Adds counts, losses and length. The start is the first tally's, and pending the last's.
     void add(const Tally& tally);
+    /// Keeps only the time and the losses, for a next tally that takes the place of the others.
+    void forget_events();
     [[nodiscard]] Tally tally() const;
 
 private:

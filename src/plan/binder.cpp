@@ -19,19 +19,14 @@
 namespace khist {
 namespace {
 
-KeyColumn::Kind column_kind(const Operand& operand) {
-    const Field& field = operand.field;
-    if (is_stack(operand))
-        return KeyColumn::Kind::stack;
-    const bool number = field.kind == Field::Kind::integer &&
-                        field.display == Field::Display::plain && field.symbols.empty();
-    return number ? KeyColumn::Kind::number : KeyColumn::Kind::text;
-}
-
 bool matches_its_task(const Probe& probe) {
     return probe.about ||
            std::any_of(probe.match.begin(), probe.match.end(),
                        [](const Operand& key) { return key.origin == Operand::Origin::thread; });
+}
+
+bool is_used_note(const Probe& probe) {
+    return probe.role == Probe::Role::note && !probe.keys.empty();
 }
 
 /// An exec can bring its task into the scope, as the command's own does. Its start is then taken
@@ -67,7 +62,20 @@ const std::vector<Field>& Binder::arguments_of(const Event& event) const {
     return known->second;
 }
 
+bool Binder::means_end(std::string_view name) const {
+    return is_one_of(std::string(name), source_.at_end);
+}
+
+bool Binder::has_one_task() const {
+    return std::all_of(source_.probes.begin(), source_.probes.end(), [](const Probe& probe) {
+        return matches_its_task(probe) || !probe.block.empty();
+    });
+}
+
 std::optional<Operand> Binder::find_other(const Probe& probe, std::string_view name) const {
+    for (const Operand& defined : probe.defined)
+        if (defined.field.name == name)
+            return defined;
     if (const Field* func = probe.event.field("func");
         name == "event" && func != nullptr && func->storage == Field::Storage::function)
         return field_operand(*func);
@@ -103,9 +111,9 @@ std::optional<Operand> Binder::find_at(const Pair& pair, bool at_end, std::strin
     const Probe* other = at_end ? pair.start : pair.end;
     if (!operand && probe != nullptr && (other == nullptr || !find_name(other->event, name, use)))
         operand = find_other(*probe, name);
-    if (!operand || (operand->origin == Operand::Origin::cpu && source_.cpu_at_end && !at_end))
+    if (!operand || (!at_end && means_end(name)))
         return std::nullopt;
-    operand->at_end = at_end;
+    read_at(*operand, at_end);
     if (name == request_.value && request_.unit != Unit::none)
         operand->field.unit = request_.unit;
     return operand;
@@ -116,7 +124,7 @@ Vocabulary Binder::vocabulary(const Pair& pair, Use use, bool for_end) const {
         auto operand = find_at(pair, for_end, name, use);
         // By the end of a syscall, the kernel has paged in the memory that an argument points to.
         if (operand && operand->field.points_to_user && operand->field.c_type &&
-            pair.start->event.is_syscall() && !pair.start->event.is_tracepoint)
+            pair.start->event.is_syscall() && !pair.start->event.is_tracepoint && !request_.pending)
             return find_at(pair, true, name, use).value_or(*operand);
         if (operand || pair.end == nullptr)
             return operand;
@@ -146,6 +154,12 @@ void Binder::reject_name(const Pair& pair, std::string_view name, Use use, bool 
              probe != nullptr ? operand_names(probe->event, use) : std::vector<std::string>{})
             if (std::find(known.begin(), known.end(), one) == known.end())
                 known.push_back(one);
+    if (!source_.noted_as.empty() && name == source_.noted_as)
+        reject(fmt::format("{} is known only as a key", name),
+               fmt::format("use it by itself, as in: --by {0},{0}.pid", name));
+    for (const Probe* probe : {pair.start, pair.end})
+        for (const Operand& defined : probe != nullptr ? probe->defined : std::vector<Operand>{})
+            known.push_back(defined.field.name);
     for (const Field& argument : arguments_of(pair.start->event))
         if (std::find(known.begin(), known.end(), argument.name) == known.end())
             known.push_back(argument.name);
@@ -173,66 +187,13 @@ void Binder::bind_value(Plan& plan) {
         if (value.field.kind == Field::Kind::array)
             reject(fmt::format("{} is an array, and VALUE is an integer", text),
                    fmt::format("name an element, such as {}[0]", text));
+        if (!request_.durations && value.field.unit == Unit::bytes && request_.unit == Unit::none)
+            plan.subject.unit = Unit::bytes;
         plan.is_signed = plan.is_signed || value.type.is_signed;
         if (pair.end == nullptr)
             pair.start->value = std::move(value);
         else if (value = carry_to_end(std::move(value), pair.carried); pair.sets_end)
             pair.end->value = std::move(value);
-    }
-}
-
-/// `file` by itself is what the event's struct file or descriptor stands for.
-Operand Binder::parse_key(const Pair& pair, const std::string& text) const {
-    const Event& event = pair.start->event;
-    const Field* own = event.field("file");
-    if (text != "file" || (own != nullptr && own->type_name != "struct file *") || !catalog_.live())
-        return parse_operand(text, vocabulary(pair, Use::key));
-    std::vector<Field> fields = event.is_in_kernel() ? event.fields : std::vector<Field>{};
-    fields.insert(fields.end(), arguments_of(event).begin(), arguments_of(event).end());
-    // After the call, the descriptor may be closed, or be another file's.
-    const auto holder = std::find_if(fields.begin(), fields.end(), [&](const Field& field) {
-        return !event.is_exit() &&
-               (field.type_name == "struct file *" || (field.name == "fd" && event.is_syscall()));
-    });
-    if (holder == fields.end())
-        reject(
-            fmt::format("{} has no argument fd and no struct file", request_.source),
-            "for a call that takes a path, use that, as in: khist syscall:openat --by filename 10");
-    Operand file = task_operand(Operand::Origin::file);
-    file.inputs.push_back(field_operand(*holder));
-    file.inputs[0].is_pointer = holder->name != "fd";
-    file.inputs[0].field.c_type = nullptr;
-    return file;
-}
-
-void Binder::bind_keys(Plan& plan) {
-    const std::vector<std::string>& names = request_.by;
-    if (names.size() > KHIST_MAX_KEY_PARTS)
-        reject(fmt::format("--by takes at most {} keys", +KHIST_MAX_KEY_PARTS));
-    std::vector<Operand> operands;
-    for (const std::string& name : names) {
-        if (std::count(names.begin(), names.end(), name) > 1)
-            reject(fmt::format("--by names {} twice", name), "name it once");
-        operands.push_back(parse_key(pairs_.front(), name));
-        plan.subject.keys.push_back({name, column_kind(operands.back())});
-    }
-    plan.keys = lay_out_key(std::move(operands));
-    for (Pair& pair : pairs_) {
-        for (size_t index = 0; index < names.size(); ++index) {
-            KeyPart part = plan.keys[index];
-            part.operand = parse_key(pair, names[index]);
-            if (const KeyPart own = lay_out_key({part.operand}).front();
-                catalog_.live() &&
-                (own.kind != part.kind || own.words != part.words || own.may_fail != part.may_fail))
-                reject(fmt::format("{} has different types in {} and {}", names[index],
-                                   pairs_.front().start->event.name, pair.start->event.name),
-                       "count them in separate runs");
-            const bool at_end = ends_read(part.operand).end;
-            if (at_end)
-                part.operand = carry_to_end(std::move(part.operand), pair.carried);
-            if (at_end ? pair.sets_end : pair.sets_start)
-                (at_end ? pair.end : pair.start)->keys.push_back(std::move(part));
-        }
     }
 }
 
@@ -248,7 +209,13 @@ void Binder::bind_filters(Pair& pair) {
         terms_of(late, [](EndsRead read) { return read.start && !read.duration; }), pair.carried);
     Condition of_duration =
         carry_to_end(terms_of(late, [](EndsRead read) { return read.duration; }), pair.carried);
-    if (pair.carried.size() != pairs_.front().carried.size())
+    if (!source_.note_applies.empty() &&
+        std::any_of(source_.probes.begin(), source_.probes.end(), is_used_note)) {
+        pair.end->note_condition = pair.carried.size();
+        pair.carried.push_back(
+            {.condition = parse_filter(source_.note_applies, vocabulary(pair, Use::filter))});
+    }
+    if (!pair.sets_end && pair.carried.size() != pairs_.front().carried.size())
         reject(fmt::format("the starts of {} differ in the types of their fields", request_.source),
                "compare fields of the start and of the end in separate terms, joined by &&");
     if (pair.sets_start)
@@ -271,15 +238,20 @@ void Binder::bind_filters() {
 
 void Binder::bind_scope() {
     const Scope& scope = request_.scope;
-    const Condition start_cpus = source_.cpu_at_end ? Condition{} : cpu_scope(scope);
-    const bool one_task =
-        std::all_of(source_.probes.begin(), source_.probes.end(), matches_its_task);
+    const Condition start_cpus = means_end("cpu") ? Condition{} : cpu_scope(scope);
+    const bool one_task = has_one_task();
     for (Probe& probe : source_.probes) {
         if (probe.role == Probe::Role::end) {
             probe.scope = one_task ? task_scope(scope, probe) : Condition{};
-            if (source_.cpu_at_end)
+            probe.needs_note = source_.task_is_noted && scope.by_task();
+            if (means_end("cpu"))
                 probe.filter = all_of({cpu_scope(scope), probe.filter});
-        } else if (probe.role != Probe::Role::cancel) {
+        } else if (probe.role == Probe::Role::note) {
+            probe.scope = task_scope(scope, probe);
+            probe.end_sees_scope = true;
+        } else if (source_.task_is_noted) {
+            probe.scope = probe.role == Probe::Role::start ? start_cpus : Condition{};
+        } else if (probe.role != Probe::Role::cancel && probe.block.empty()) {
             probe.scope = all_of({start_cpus, task_scope(scope, probe)});
             // A task may move to another CPU, and nested calls must all be on their stack.
             probe.end_sees_scope =
@@ -291,20 +263,22 @@ void Binder::bind_scope() {
 }
 
 void Binder::bind_owners(const Plan& plan) {
-    std::vector<KeyPart> task_keys = plan.keys;
+    std::vector<KeyPart> task_keys = plan.parts();
     std::erase_if(task_keys, [](const KeyPart& part) { return !names_task(part.operand); });
-    const auto owns = [](const Probe& probe) { return probe.role == Probe::Role::own; };
-    if (task_keys.empty() && !plan.scope.by_task()) {
-        std::erase_if(source_.probes, owns);
-        return;
-    }
+    const bool needs_task = !task_keys.empty() || plan.scope.by_task();
     for (Probe& probe : source_.probes) {
-        if (!owns(probe))
+        if (probe.role != Probe::Role::own || !needs_task)
             continue;
         probe.keys = task_keys;
+        std::erase_if(probe.keys, [](const KeyPart& part) { return part.operand.at_end; });
         for (const Pair& pair : pairs_)
             pair.start->has_owner = true;
     }
+    std::erase_if(source_.probes, [&](const Probe& probe) {
+        if (probe.role == Probe::Role::note)
+            return !is_used_note(probe) && !(source_.task_is_noted && needs_task);
+        return probe.role == Probe::Role::own && !needs_task;
+    });
 }
 
 } // namespace khist

@@ -18,9 +18,13 @@ public:
 
     void bind_value(Plan& plan);
     void bind_keys(Plan& plan);
+    void bind_shown(Plan& plan);
+    void bind_blocks();
+    /// After all that may have a start carry something.
     void bind_filters();
     void bind_scope();
-    /// Last: gives the task keys to the probes of Role::own, or drops them where no task matters.
+    /// Last: gives the task keys to the probes of Role::own. Drops those probes, and the ones of
+    /// Role::note, where nothing needs them.
     void bind_owners(const Plan& plan);
 
 private:
@@ -39,7 +43,18 @@ private:
     /// What is no field and no task key: `event`, `curtask`, and a tracepoint's arguments.
     [[nodiscard]] std::optional<Operand> find_other(const Probe& probe,
                                                     std::string_view name) const;
-    [[nodiscard]] Operand parse_key(const Pair& pair, const std::string& text) const;
+    [[nodiscard]] Operand file_key(const Pair& pair) const;
+    /// Nothing unless the text names the task of the note, as in waker.pid.
+    [[nodiscard]] std::optional<Operand> noted_key(const std::string& text) const;
+    [[nodiscard]] KeyPart parse_part(const Pair& pair, const std::string& text) const;
+    /// Moves a part that is shown to the end, where that gives the same.
+    void put_off(const Pair& pair, const std::string& text, KeyPart& part) const;
+    /// Gives a part to the probes that read it. `parse` makes it for each pair.
+    void hand_out(const KeyPart& part, const std::string& name,
+                  const std::function<Operand(const Pair&)>& parse);
+    [[nodiscard]] bool means_end(std::string_view name) const;
+    /// Whether all probes of a pair are about one task.
+    [[nodiscard]] bool has_one_task() const;
     [[nodiscard]] Vocabulary vocabulary(const Pair& pair, Use use, bool for_end = false) const;
     [[noreturn]] void reject_name(const Pair& pair, std::string_view name, Use use,
                                   bool for_end) const;

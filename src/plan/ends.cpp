@@ -61,6 +61,12 @@ Condition terms_of(const Condition& condition, const std::function<bool(EndsRead
     return all_of(std::move(terms));
 }
 
+void read_at(Operand& operand, bool at_end) {
+    operand.at_end = at_end;
+    for (Operand& input : operand.inputs)
+        read_at(input, at_end);
+}
+
 Operand duration_operand() {
     return {
         .origin = Origin::duration,

@@ -21,6 +21,9 @@ Condition carry_to_end(Condition condition, std::vector<Carried>& carried);
 /// The conjunction of those of the condition's terms that `is_wanted` holds for.
 Condition terms_of(const Condition& condition, const std::function<bool(EndsRead)>& is_wanted);
 
+/// Says at which end the whole of it is read.
+void read_at(Operand& operand, bool at_end);
+
 Operand duration_operand();
 
 } // namespace khist

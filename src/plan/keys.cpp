@@ -12,6 +12,8 @@ namespace {
 /// A socket address fits. Anything longer is hashed.
 constexpr uint32_t most_inline_bytes = 32;
 
+} // namespace
+
 KeyPart part_for(Operand operand) {
     KeyPart part{.may_fail = may_fail(operand)};
     const uint32_t bytes = text_capacity(operand.field);
@@ -20,7 +22,8 @@ KeyPart part_for(Operand operand) {
         part.kind = operand.origin == Operand::Origin::user_stack ? KHIST_PART_USER_STACK
                                                                   : KHIST_PART_KERNEL_STACK;
     } else if (operand.origin == Operand::Origin::cgroup ||
-               operand.origin == Operand::Origin::file) {
+               operand.origin == Operand::Origin::file ||
+               operand.origin == Operand::Origin::waiting_stack) {
         part.kind = KHIST_PART_HASH;
     } else if (!operand.is_integer() && bytes <= most_inline_bytes) {
         part.kind = is_text ? KHIST_PART_TEXT : KHIST_PART_BYTES;
@@ -31,22 +34,6 @@ KeyPart part_for(Operand operand) {
     }
     part.operand = std::move(operand);
     return part;
-}
-
-} // namespace
-
-std::vector<KeyPart> lay_out_key(std::vector<Operand> operands) {
-    std::vector<KeyPart> parts;
-    uint32_t next = 0;
-    for (Operand& operand : operands) {
-        KeyPart& part = parts.emplace_back(part_for(std::move(operand)));
-        part.first_word = next;
-        next = part.end();
-    }
-    if (next > KHIST_MAX_KEY_WORDS)
-        reject(fmt::format("the keys need more than {} bytes", KHIST_MAX_KEY_WORDS * 8),
-               "use fewer of them");
-    return parts;
 }
 
 bool has_stack(const std::vector<KeyPart>& keys) {

@@ -94,6 +94,7 @@ Operand task_operand(Origin origin) {
     describe(Origin::uid, "uid", Display::user);
     describe(Origin::cgroup, "cgroup", Display::cgroup);
     describe(Origin::kernel_stack, "kstack", Display::kernel_stack);
+    describe(Origin::waiting_stack, "kstack", Display::kernel_stack);
     describe(Origin::user_stack, "ustack", Display::user_stack);
     if (origin == Origin::comm) {
         field.kind = Field::Kind::text;

@@ -51,11 +51,13 @@ struct Operand {
         comm,
         uid,
         cgroup,
-        file, ///< What the one input is: a descriptor, or a pointer to a struct file.
+        open_file, ///< The address of the struct file that the one input is or is a descriptor of.
+        file,      ///< What the struct file at the one input's address is.
         kernel_stack,
         user_stack,
-        is_cgroup, ///< 1 if the task is within the CgroupReach `number` of the path in
-                   ///< `field.formula`.
+        waiting_stack, ///< The kernel stack of a task that is about to run again.
+        is_cgroup,     ///< 1 if the task is within the CgroupReach `number` of the path in
+                       ///< `field.formula`.
         // Only in scopes. All are 0 or 1.
         in_interrupt,
         in_cgroup,  ///< The task is in Scope::cgroup or below it.
@@ -92,6 +94,7 @@ struct Operand {
     bool of_current = false;
     bool untranslated = false; ///< A pid as the kernel numbers it, whatever khist's namespace.
     bool at_end = false;       ///< For the planner: only the end of a pair can read it.
+    bool is_optional = false;  ///< Where a recording lacks it, it is -1 or empty.
     IntType type; ///< What the stored integer is converted to: the field's type, or an override.
 
     std::vector<Operand> inputs;

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "plan/binder.hpp"
+#include "plan/leaks.hpp"
 #include "plan/scope.hpp"
 #include "sys/error.hpp"
 #include "sys/text.hpp"
@@ -42,11 +43,36 @@ Subject describe(const Request& request) {
     add("match", join(request.match, ","));
     add("keep", request.keep ? split(keep_names, " ").at(static_cast<size_t>(*request.keep)) : "");
     add("command", request.scope.command ? as_typed(request.command) : "");
+    add("pending", request.pending ? "yes" : "");
+    subject.has_worst = request.worst != 0;
     return subject;
+}
+
+/// Moves the early and the late parts to their places behind the key and the carried words.
+void place_regions(Plan& plan) {
+    const uint32_t early = plan.key_words() + plan.carried_words();
+    const uint32_t late = early + plan.words_in(KeyPart::Region::early);
+    if (late > KHIST_MAX_KEY_WORDS)
+        reject(fmt::format("the keys, and what the end needs of the start, take more than {} bytes",
+                           KHIST_MAX_KEY_WORDS * 8),
+               "use fewer of them");
+    const auto place = [&](std::vector<KeyPart>& parts) {
+        for (KeyPart& part : parts)
+            if (part.region != KeyPart::Region::key)
+                part.first_word += part.region == KeyPart::Region::early ? early : late;
+    };
+    place(plan.shown);
+    for (Probe& probe : plan.probes)
+        place(probe.keys);
 }
 
 Plan bind_request(const Request& request, Source source, Catalog& catalog) {
     Plan plan{.subject = describe(request),
+              .worst = request.worst,
+              .held = !request.allocators.empty() ? Plan::Held::blocks
+                      : request.pending           ? Plan::Held::starts
+                                                  : Plan::Held::nothing,
+              .is_compact = request.is_compact,
               .scope = request.scope,
               .max_keys = request.max_keys,
               .keeps_keys = request.keeps_keys,
@@ -56,17 +82,18 @@ Plan bind_request(const Request& request, Source source, Catalog& catalog) {
     Binder binder(source, catalog, request);
     binder.bind_value(plan);
     binder.bind_keys(plan);
+    binder.bind_shown(plan);
+    binder.bind_blocks();
     binder.bind_filters();
     binder.bind_scope();
     binder.bind_owners(plan);
     plan.probes = std::move(source.probes);
-    for (Probe& probe : plan.probes) // The types have done their work, and hold on to megabytes.
+    for (Probe& probe : plan.probes) { // The types have done their work, and hold on to megabytes.
+        probe.defined.clear();
         for (Field& field : probe.event.fields)
             field.c_type = nullptr;
-    if (plan.key_words() + plan.carried_words() > KHIST_MAX_KEY_WORDS)
-        reject(fmt::format("the keys, and what the end needs of the start, take more than {} bytes",
-                           KHIST_MAX_KEY_WORDS * 8),
-               "use fewer of them");
+    }
+    place_regions(plan);
     return plan;
 }
 
@@ -93,12 +120,14 @@ Plan plan_call_values(const Request& request, const SourceName& name, Catalog& c
     const Source source = find_source(request, name, catalog);
     auto plan = bind_one_end(request, source, Probe::Role::end, catalog);
     // The stack at a function's return is not that of its call.
-    if (plan && (finished_calls || !has_stack(plan->keys)))
+    if (plan && (finished_calls || !has_stack(plan->parts())))
         return std::move(*plan);
     return bind_request(request, source, catalog);
 }
 
 Plan plan_request(const Request& request, Catalog& catalog) {
+    if (!request.allocators.empty())
+        return bind_request(request, leak_source(request.allocators, catalog), catalog);
     const SourceName name = parse_source(request.source);
     return !request.durations && name.names_calls()
                ? plan_call_values(request, name, catalog)
@@ -145,7 +174,26 @@ uint32_t Plan::carried_words() const {
     return static_cast<uint32_t>(most) + (is_timed() ? 1 : 0);
 }
 
+std::vector<KeyPart> Plan::parts() const {
+    std::vector<KeyPart> all = keys;
+    all.insert(all.end(), shown.begin(), shown.end());
+    return all;
+}
+
+uint32_t Plan::words_in(KeyPart::Region region) const {
+    uint32_t first = UINT32_MAX;
+    uint32_t end = 0;
+    for (const Probe& probe : probes) {
+        for (const KeyPart& part : probe.keys) {
+            first = std::min(first, part.region == region ? part.first_word : first);
+            end = std::max(end, part.region == region ? part.end() : end);
+        }
+    }
+    return end - std::min(first, end);
+}
+
 bool Plan::shows_secrets() const {
+    const std::vector<KeyPart> all = parts();
     const bool of_kernel =
         probes.front().event.is_in_kernel() && !probes.front().event.is_syscall();
     const auto is_secret = [&](const Operand& operand) {
@@ -157,7 +205,7 @@ bool Plan::shows_secrets() const {
         return operand.origin == Operand::Origin::file ||
                (of_kernel && is_address && operand.type.bytes == 8);
     };
-    return std::any_of(keys.begin(), keys.end(),
+    return std::any_of(all.begin(), all.end(),
                        [&](const KeyPart& part) { return is_secret(part.operand); }) ||
            std::any_of(probes.begin(), probes.end(),
                        [&](const Probe& probe) { return probe.value && is_secret(*probe.value); });
@@ -170,6 +218,11 @@ bool Plan::nests() const {
 }
 
 Plan make_plan(const Request& request, Catalog& catalog) {
+    if (!request.show.empty() && request.worst == 0)
+        reject("--show adds to the events that --worst lists", "add --worst 10");
+    if (request.worst != 0 && !request.durations && request.value.empty())
+        reject(fmt::format("--worst needs a VALUE to rank the events of {} by", request.source),
+               fmt::format("khist list {} shows its fields", request.source));
     Plan plan = plan_request(request, catalog);
     if (request.break_at)
         set_break(*request.break_at, plan);

@@ -30,6 +30,9 @@ struct Probe {
         cancel, ///< Forget the start.
         excuse, ///< The next end has no start, and that is no loss.
         own,    ///< The next start is about this event's task, whichever task then runs.
+        note,   ///< Leave some parts of the key for the end, as a wakeup leaves its waker.
+        move,   ///< For leaks: a block is being resized.
+        free,   ///< For leaks: a block has been freed.
     };
     /// What a start does when its match already has one.
     enum class Repeat { keep_first, replace, nest, keep_neither };
@@ -45,7 +48,14 @@ struct Probe {
     Condition pair_filter, duration_filter;
     std::vector<Carried> carried;
     std::optional<Operand> value;
-    std::vector<KeyPart> keys; ///< The parts that this probe supplies.
+    std::vector<KeyPart> keys; ///< The parts that this probe supplies, in any region.
+    /// For the planner: more names, each of which is its operand's, for what follows from the
+    /// fields.
+    std::vector<Operand> defined;
+    /// For the planner, with leaks: an operand for each khist_block_word.
+    std::vector<Operand> block;
+    /// For an end: the number in `carried` of what says whether a note applies.
+    std::optional<size_t> note_condition;
     std::vector<Operand> match;
     std::optional<Operand> frame, func; ///< For nested calls; see Call.
     Repeat repeat = Repeat::keep_first;
@@ -55,17 +65,27 @@ struct Probe {
     bool has_owner = false;         ///< A probe of Role::own may come before this start.
     bool else_cancels = false;      ///< Where the gate fails, a start that waits has lost its end.
     bool expects_lone_ends = false; ///< An end without a start is no loss.
+    bool ignores_lone_ends = false; ///< It is not even one that was under way.
+    bool needs_note = false;        ///< The scope is tested by the probes of Role::note.
     bool may_interrupt = true;      ///< The event can fire in interrupt context.
 
     /// Whether `test` holds for any operand that it reads, or for a part of one.
     bool reads(const std::function<bool(const Operand&)>& test) const;
 };
 
+enum ShownPart : size_t { shown_comm, shown_pid, shown_tid, shown_cpu, first_user_shown };
+
 struct Plan {
     Subject subject;
     std::vector<Probe> probes;
     std::vector<KeyPart> keys; ///< One for each of subject.keys.
-    bool is_signed = false;    ///< Of the counted value.
+    /// With --worst: the parts of ShownPart, and then one for each of subject.shown.
+    std::vector<KeyPart> shown;
+    size_t worst = 0;
+    /// What a report is of: the events that were counted, or else what is still held.
+    enum class Held { nothing, starts, blocks } held = Held::nothing;
+    bool is_compact = false; ///< See Request.
+    bool is_signed = false;  ///< Of the counted value.
     Scope scope;
     size_t max_keys = 0;
     bool keeps_keys = false; ///< See Request, as for the next.
@@ -75,6 +95,9 @@ struct Plan {
     Attach attach = Attach::automatic;
 
     [[nodiscard]] uint32_t key_words() const { return keys.empty() ? 0 : keys.back().end(); }
+    /// The parts of the key, and those that are shown.
+    [[nodiscard]] std::vector<KeyPart> parts() const;
+    [[nodiscard]] uint32_t words_in(KeyPart::Region region) const;
     /// Whether the time from each start to its end is needed.
     [[nodiscard]] bool is_timed() const;
     /// Of the duration, and of what else the starts carry.

@@ -9,9 +9,17 @@ namespace khist {
 
 /// A field that is worked out from the tracepoint's arguments, which only a live run has.
 struct PresetField {
-    std::string_view name, formula;
-    /// rwbs is a request's flags as its letters, and op is their lowest byte by its name.
-    enum class Type { number, rwbs, op } type = Type::number;
+    std::string_view name;
+    std::string_view formula; ///< Of several, with ; between, the first that the kernel allows.
+    /// rwbs is a request's flags as its letters, and op is their lowest byte by its name. state
+    /// is a task's, as today's sched_switch records it.
+    enum class Type { number, rwbs, op, state } type = Type::number;
+};
+
+/// A name that users may use for an expression. It is worked out only if they do.
+struct PresetName {
+    std::string_view name, expression;
+    Unit unit = Unit::none;
 };
 
 /// The task that an event is about.
@@ -35,6 +43,7 @@ struct PresetProbe {
     /// The fields that users see, as NAME or NAME=EVENT_FIELD. The event's others are hidden.
     std::string_view offers;
     std::span<const PresetField> fields;
+    std::span<const PresetName> names;
     Probe::Repeat repeat = Probe::Repeat::replace;
     bool repeat_is_loss = true;
     bool else_cancels = false;
@@ -57,7 +66,12 @@ struct Preset {
     /// The tracepoints of this group have its story too. --save records these events, which are
     /// globs.
     std::string_view group, recorded;
-    bool cpu_at_end = false; ///< `cpu` means the CPU of the end.
+    std::string_view at_end; ///< The task's keys that mean the end's, separated by spaces.
+    /// What users call the task of the probe with Role::note, and a filter on the start which says
+    /// whether its note applies.
+    std::string_view noted_as, note_applies;
+    bool task_is_noted = false; ///< That task is the one that the keys and the scope are about.
+    bool ends_alone = false;    ///< Most ends have no start.
 };
 
 std::span<const Preset> presets();

@@ -47,6 +47,12 @@ struct Request {
     std::string filter, end_filter;
     std::vector<std::string> by, match;
     std::optional<Keep> keep;
+    size_t worst = 0;
+    std::vector<std::string> show;
+    bool pending = false; ///< Report what has started and not ended.
+    /// For `khist leaks`: the files whose allocators to follow.
+    std::vector<std::string> allocators;
+    bool is_compact = false; ///< It is one of many, so its tables should be small.
     size_t max_keys = 10000;
     /// Reports will be added up, so a key that has once had room must have it in each of them.
     bool keeps_keys = false;

@@ -82,8 +82,28 @@ Operand match_operand(const Event& event, const std::string& text, Use use) {
     return parse_operand(text, words);
 }
 
+Operand define(const PresetName& name, const Event& event, Catalog& catalog) {
+    const std::vector<Field> arguments = catalog.find_arguments(event);
+    Vocabulary words = vocabulary_of(event, Use::preset);
+    words.find = [&](std::string_view word) {
+        const auto argument = std::find_if(arguments.begin(), arguments.end(),
+                                           [&](const Field& field) { return field.name == word; });
+        return argument != arguments.end() ? field_operand(*argument)
+                                           : find_name(event, word, Use::preset);
+    };
+    words.type = [&](const std::string& type) { return catalog.find_type(type); };
+    words.checks_memory = false;
+    Operand operand = parse_operand(name.expression, words);
+    operand.field.name = name.name;
+    operand.field.unit = name.unit;
+    return operand;
+}
+
 Source preset_source(const Preset& preset, Catalog& catalog) {
-    Source source{.cpu_at_end = preset.cpu_at_end};
+    Source source{.at_end = preset.at_end,
+                  .noted_as = preset.noted_as,
+                  .note_applies = preset.note_applies,
+                  .task_is_noted = preset.task_is_noted};
     for (const PresetProbe& wanted : preset.probes) {
         auto event = find_preset_event(preset, wanted, catalog);
         if (!event)
@@ -96,12 +116,21 @@ Source preset_source(const Preset& preset, Catalog& catalog) {
         probe.gate = parse_filter(wanted.gate, vocabulary_of(probe.event, Use::preset));
         for (const std::string& name : split(wanted.match, " "))
             probe.match.push_back(match_operand(probe.event, name, Use::preset));
+        for (const PresetName& name : wanted.names)
+            probe.defined.push_back(define(name, probe.event, catalog));
+        if (wanted.role == Probe::Role::note && preset.task_is_noted)
+            probe.gate =
+                all_of({probe.gate, in_range(task_operand(Operand::Origin::in_interrupt), 0, 0)});
+        probe.ignores_lone_ends = preset.ends_alone;
         probe.repeat = wanted.repeat;
         probe.repeat_is_loss = wanted.repeat_is_loss;
         probe.else_cancels = wanted.else_cancels;
         probe.sole_end = true;
         source.probes.push_back(std::move(probe));
     }
+    if (source.probes.empty())
+        reject(fmt::format("a recording does not carry what latency {} needs", preset.name),
+               "leave out --input");
     return source;
 }
 
@@ -201,7 +230,8 @@ Source find_source(const Request& request, const SourceName& name, Catalog& cata
         reject("--match and --keep go with START END", "name two events, or drop the option");
     if (name.names_calls())
         return call_source(catalog.find_calls(name));
-    if (const Preset* preset = find_preset(name.text); preset != nullptr && request.durations)
+    if (const Preset* preset = find_preset(name.text);
+        preset != nullptr && (request.durations || !request.value.empty()))
         return preset_source(*preset, catalog);
     const bool is_list = name.kind == SourceName::Kind::tracepoint &&
                          (is_glob(name.text) || name.text.find(',') != std::string::npos);

@@ -7,7 +7,10 @@ namespace khist {
 
 struct Source {
     std::vector<Probe> probes; ///< Without scopes, filters, keys and values.
-    bool cpu_at_end = false;   ///< See Preset.
+    std::string_view at_end;   ///< The names that mean the end's, separated by spaces.
+    std::string_view noted_as; ///< See Preset, as for the next two.
+    std::string_view note_applies;
+    bool task_is_noted = false;
     bool is_one_event = false; ///< START and END are the same.
 };
 

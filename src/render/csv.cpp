@@ -28,7 +28,12 @@ std::string csv_header(const Subject& subject) {
         const bool taken = name == "time" || name == "low" || name == "high" || name == "count";
         header += csv_field(taken ? "key." + name : name) + ',';
     }
-    return header + "low,high,count";
+    header += "low,high,count";
+    if (subject.has_worst)
+        header += ",worst,worst.time_ns,worst.comm,worst.pid,worst.tid,worst.cpu";
+    for (const KeyColumn& column : subject.shown)
+        header += ',' + csv_field("show." + column.name);
+    return header;
 }
 
 class Csv final : public Renderer {
@@ -53,6 +58,9 @@ public:
         const std::string time =
             iso_time(report.cumulative && view_.options.intervals ? tally.start + tally.length
                                                                   : tally.start);
+        constexpr size_t worst_columns = 6;
+        const std::string blanks(
+            view_.subject.has_worst ? worst_columns + view_.subject.shown.size() : 0, ',');
         std::string lead;
         for (const Series* series :
              Ranking(tally.series, sort_for(view_.options, view_.subject), view_.options.top)) {
@@ -63,12 +71,29 @@ public:
             for (size_t row = 0; row < bounds.size(); ++row)
                 out << lead << bounds[row]
                     << (view_.subject.has_values() ? histogram.rows.at(row) : histogram.count)
-                    << '\n';
+                    << blanks << '\n';
             out.relieve();
         }
+        for (size_t rank = 0; view_.subject.has_worst && rank < tally.worst.events.size(); ++rank)
+            write_event(out << time << ',', rank + 1, tally.worst.events[rank]);
     }
 
 private:
+    /// Its count is empty, since the event is in one of the rows too.
+    void write_event(Buffer& out, size_t rank, const WorstEvent& event) const {
+        for (const std::string& value : event.key)
+            out << csv_field(value) << ',';
+        out << event.value << ',' << event.value << ",," << rank << ',' << event.time.count() << ','
+            << csv_field(event.comm.value_or(""));
+        for (const std::optional<uint32_t>& number : {event.pid, event.tid, event.cpu})
+            out << ',' << (number ? std::to_string(*number) : "");
+        for (const KeyColumn& column : view_.subject.shown)
+            out << ','
+                << (event.shown.contains(column.name) ? csv_field(event.shown.at(column.name))
+                                                      : "");
+        out << '\n';
+    }
+
     [[nodiscard]] std::vector<std::string> row_bounds(const Tally& tally) const {
         const Scale& scale = view_.subject.scale;
         std::vector<std::string> bounds(

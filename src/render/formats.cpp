@@ -13,18 +13,23 @@ using Shape = Format::Shape;
 using Takes = Format::Takes;
 using Style = Format::Style;
 
-constexpr std::array<Format, 8> all_formats{{
+constexpr std::array<Format, 9> all_formats{{
     {"text", Shape::blocks, make_text, Takes::sum, Style::text, Style::text},
     {"table", Shape::blocks, make_table, Takes::sum, Style::table},
     {"json", Shape::records, make_json, Takes::sum, Style::json, Style::json, true},
     {"csv", Shape::records, make_csv, Takes::increments},
     {"prometheus", Shape::snapshot, make_prometheus},
     {"heatmap", Shape::lines, make_heatmap, Takes::windows},
-    {"html", Shape::document, make_html, Takes::reports},
+    {"html", Shape::document, make_html, Takes::reports, Style::none, Style::html},
+    {"perfetto", Shape::document, nullptr, Takes::sum, Style::none, Style::perfetto},
     {"folded", Shape::records, make_folded},
 }};
 
 } // namespace
+
+bool Format::shows_worst() const {
+    return is_one_of(std::string(name), "text table json csv html");
+}
 
 std::span<const Format> formats() {
     return all_formats;
@@ -40,7 +45,7 @@ const Format& find_format(std::string_view name) {
 std::string format_choices(Style Format::*style) {
     std::vector<std::string> names;
     for (const Format& format : all_formats)
-        if (style == nullptr || format.*style != Style::none)
+        if (style == nullptr ? format.make != nullptr : format.*style != Style::none)
             names.emplace_back(format.name);
     return join(std::span(names).first(names.size() - 1), ", ") + " or " + names.back();
 }

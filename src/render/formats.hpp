@@ -26,14 +26,16 @@ struct Format {
         reports,    ///< Each as it is, since an increment may lack min and max.
     };
     /// How a comparison or an explanation looks in it.
-    enum class Style { none, text, table, json };
+    enum class Style { none, text, table, json, html, perfetto };
 
     std::string_view name;
     Shape shape;
-    std::unique_ptr<Renderer> (*make)(const View&);
+    std::unique_ptr<Renderer> (*make)(const View&); ///< Null if it is only for explanations.
     Takes takes = Takes::sum;
     Style diff = Style::none, explanation = Style::none;
     bool is_read_back = false; ///< `khist report` reads it.
+
+    [[nodiscard]] bool shows_worst() const;
 
     [[nodiscard]] bool for_people() const { return shape <= Shape::lines; }
     [[nodiscard]] bool is_page() const { return shape >= Shape::snapshot; }

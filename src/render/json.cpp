@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "render/renderer.hpp"
-#include "render/words.hpp"
+#include "render/worst.hpp"
 #include "sys/text.hpp"
 
 namespace khist {
@@ -34,12 +34,7 @@ void write_scale(Buffer& out, const Scale& scale) {
 void write_request(Buffer& out, const Subject& subject) {
     out << R"(,"durations":)" << (subject.durations ? "true" : "false");
     write_scale(out, subject.scale);
-    out << R"(,"by":)";
-    write_each(out, '[', subject.keys, ']', [&](const KeyColumn& column) {
-        out << R"({"name":)";
-        write_json_string(out, column.name);
-        out << R"(,"kind":")" << key_kind_names.at(static_cast<size_t>(column.kind)) << "\"}";
-    });
+    write_json_columns(out << R"(,"by":)", subject.keys);
     out << R"(,"options":)";
     write_each(out, '{', subject.details, '}', [&](const auto& detail) {
         write_json_string(out, detail.first);
@@ -155,6 +150,7 @@ public:
         out << R"(,"histograms":)";
         write_each(out, '[', ranking, ']',
                    [&](const Series* series) { write_series(out, *series, rows); });
+        write_json_worst(out, report);
         out << "}\n";
     }
 
@@ -251,6 +247,13 @@ void write_json_key(Buffer& out, const std::vector<KeyColumn>& columns, const Ke
             out << value;
         else
             write_json_string(out, value);
+    });
+}
+
+void write_json_columns(Buffer& out, const std::vector<KeyColumn>& columns) {
+    write_each(out, '[', columns, ']', [&](const KeyColumn& column) {
+        write_json_string(out << R"({"name":)", column.name);
+        out << R"(,"kind":")" << key_kind_names.at(static_cast<size_t>(column.kind)) << "\"}";
     });
 }
 

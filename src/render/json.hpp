@@ -35,6 +35,7 @@ void write_json_string(Buffer& out, std::string_view text);
 void write_json_integer(Buffer& out, const std::optional<Value>& value);
 void write_json_real(Buffer& out, std::optional<double> value);
 void write_json_key(Buffer& out, const std::vector<KeyColumn>& columns, const Key& key);
+void write_json_columns(Buffer& out, const std::vector<KeyColumn>& columns);
 /// The members "source" to "filter".
 void write_json_subject(Buffer& out, const Subject& subject);
 /// The members "start" to "lost", and "pending".

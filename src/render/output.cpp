@@ -22,7 +22,7 @@ std::string banner(const Subject& subject, std::optional<Nanoseconds> length,
     if (scale.max)
         rows += ", max " + humanize(*scale.max, subject.unit);
     return fmt::format("Tracing {}{}, {}...\n", describe(subject, false),
-                       subject.has_values() ? rows : "",
+                       subject.has_values() && !subject.is_of_blocks() ? rows : "",
                        length ? fmt::format("for {} seconds", decimal_seconds(*length))
                               : "until " + printable(until));
 }
@@ -119,9 +119,21 @@ Destination::Mode destination_mode(const OutputOptions& options) {
 }
 
 std::unique_ptr<Output> make_output(const OutputOptions& options, const Subject& subject) {
+    if (options.format->make == nullptr)
+        reject(fmt::format("only khist explain writes {}", options.format->name),
+               "use --format " + format_choices());
     if (!subject.has_values() && options.sort && !options.sort->is_count())
         reject(fmt::format("--sort: {} has no value to sort by", subject.source),
                "its keys are sorted by count");
+    // A saved report may have a list that nobody has asked for now.
+    if (subject.has_worst && !options.batch && !options.format->shows_worst())
+        reject(fmt::format("--format {} has no place for --worst", options.format->name),
+               "use text, table, json, csv or html");
+    if (subject.is_snapshot() && options.format->shape == Shape::snapshot)
+        reject(
+            fmt::format("--format {} holds counts that only grow, and what is pending can shrink",
+                        options.format->name),
+            "use json; without --pending, it has the number and the oldest");
     return std::make_unique<FormattedOutput>(options, subject);
 }
 
@@ -139,7 +151,8 @@ void warn_of_losses(const Subject& subject, const Tally& tally) {
     warn(
         lost.unreadable.value_or(0),
         "unreadable: events with a null pointer, a division by zero, or memory that was paged out");
-    warn(lost.dropped, "dropped: starts that found no room; narrow the scope or the filter");
+    warn(lost.dropped, fmt::format("dropped: {} that found no room; narrow the scope or the filter",
+                                   subject.is_of_blocks() ? "blocks" : "starts"));
     warn(events_under(tally, overflow_key),
          "events found no room for their key and count under [overflow]; raise --max-keys");
 }

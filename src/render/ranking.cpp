@@ -21,7 +21,8 @@ bool ranks_before(const Ranked& a, const Ranked& b) {
 } // namespace
 
 Figure sort_for(const OutputOptions& options, const Subject& subject) {
-    return options.sort.value_or(Figure(subject.durations ? "total" : "count"));
+    return options.sort.value_or(
+        Figure(subject.durations || subject.is_snapshot() ? "total" : "count"));
 }
 
 Ranking::Ranking(const std::vector<Series>& series, const Figure& sort, std::optional<size_t> top) {

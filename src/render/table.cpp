@@ -2,6 +2,7 @@
 #include "render/grid.hpp"
 #include "render/key_table.hpp"
 #include "render/renderer.hpp"
+#include "render/worst.hpp"
 
 namespace khist {
 namespace {
@@ -38,6 +39,7 @@ public:
         write_heading(out, report, view_.options);
         grid.write(out);
         write_caveats(out, report.tally);
+        write_worst(out, view_.subject, report.tally.worst);
     }
 
 private:

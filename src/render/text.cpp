@@ -3,7 +3,7 @@
 
 #include "render/grid.hpp"
 #include "render/renderer.hpp"
-#include "render/words.hpp"
+#include "render/worst.hpp"
 
 namespace khist {
 namespace {
@@ -28,7 +28,7 @@ public:
         for (const Series* series : ranking) {
             if (keyed)
                 write_key(out, view_.subject.keys, series->key);
-            if (view_.subject.has_values())
+            if (view_.subject.has_values() && !view_.subject.is_of_blocks())
                 write_rows(out, series->histogram.rows);
             write_summary(out, series->histogram);
             if (keyed)
@@ -40,6 +40,7 @@ public:
             write_summary(out, combined(tally));
         }
         write_caveats(out, tally);
+        write_worst(out, view_.subject, tally.worst);
     }
 
 private:
@@ -107,6 +108,15 @@ private:
     }
 
     void write_summary(Buffer& out, const Histogram& histogram) const {
+        if (view_.subject.is_of_blocks()) {
+            out.print("{} bytes in {} block{}", histogram.sum.value_or(0), histogram.count,
+                      histogram.count == 1 ? "" : "s");
+            if (histogram.min && histogram.max)
+                out << " of " << *histogram.min
+                    << (histogram.min == histogram.max ? "" : " to " + to_string(*histogram.max));
+            out << '\n';
+            return;
+        }
         out << "count " << histogram.count;
         if (histogram.count > 0 && view_.subject.has_values())
             for (const char* name : {"mean", "min", "p50", "p90", "p99", "max"})

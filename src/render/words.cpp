@@ -38,7 +38,9 @@ std::string describe(const Subject& subject, bool with_value) {
     std::string text = subject.source;
     if (const auto end = subject.details.find("end"); end != subject.details.end())
         text += " to " + end->second;
-    if (subject.durations || (with_value && subject.has_values()))
+    if (subject.is_snapshot())
+        text += subject.durations ? " pending" : "";
+    else if (subject.durations || (with_value && subject.has_values()))
         text += " " + subject.value;
     if (!subject.filter.empty())
         text += " (Filter: " + subject.filter + ")";
@@ -182,7 +184,7 @@ void write_heading(Buffer& out, const Report& report, const OutputOptions& optio
         const bool fine = is_brief(tally.length);
         out.print("{} to {} ({}{})\n", clock_time(tally.start, fine),
                   clock_time(tally.start + tally.length, fine), humanize(tally.length),
-                  report.cumulative ? ", cumulative" : "");
+                  report.cumulative && !report.subject.is_snapshot() ? ", cumulative" : "");
     } else if (options.batch && !options.quiet) {
         out << describe(report.subject) << " on " << describe_origin(report) << "\n\n";
     }

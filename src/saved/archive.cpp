@@ -64,6 +64,9 @@ void Archive::conform(Report& report, const std::string& place) {
             fmt::format("cannot merge {} with {}: they differ in {}", first_place_, place, *unlike),
             unlike->starts_with("keys") ? "choose keys that all have with --by, such as host"
                                         : "report on them separately");
+    if (subject_->has_worst != report.subject.has_worst && !std::exchange(lacks_worst_, true))
+        note(fmt::format("only one of {} and {} has its worst events, so their sum has none",
+                         first_place_, place));
     for (const std::string& name : blur_details(*subject_, report.subject))
         note(fmt::format("merging reports that differ in {} ({} and {})", name, first_place_,
                          place));

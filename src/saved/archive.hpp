@@ -44,6 +44,7 @@ private:
     std::optional<Subject> subject_;
     std::string first_place_;
     uint64_t admitted_ = 0, repeats_ = 0;
+    bool lacks_worst_ = false;
     bool cut_to_top_ = false;
 };
 

@@ -123,13 +123,17 @@ void regroup(Report& report, const std::vector<std::string>& by) {
         sources.push_back(source);
         columns.push_back(report.subject.keys[source]);
     }
-    SeriesTable table(by.size(), SIZE_MAX);
-    for (const Series& series : report.tally.series) {
+    const auto regrouped = [&](const Key& saved_key, const std::string& host) {
         Key key;
         for (const size_t source : sources)
-            key.push_back(source < series.key.size() ? series.key[source] : report.host);
-        table.at(table.position(std::move(key))).merge(series.histogram);
-    }
+            key.push_back(source < saved_key.size() ? saved_key[source] : host);
+        return key;
+    };
+    SeriesTable table(by.size(), SIZE_MAX);
+    for (const Series& series : report.tally.series)
+        table.at(table.position(regrouped(series.key, report.host))).merge(series.histogram);
+    for (WorstEvent& event : report.tally.worst.events)
+        event.key = regrouped(event.key, event.host);
     report.subject.keys = std::move(columns);
     report.tally.series = table.take();
 }

@@ -41,6 +41,27 @@ Scale read_scale(const JsonNode& node) {
     return scale;
 }
 
+std::vector<KeyColumn> read_columns(const JsonNode& list) {
+    if (list.size() > most_key_columns)
+        list.refuse(fmt::format("has more than {} keys", most_key_columns));
+    std::vector<KeyColumn> columns;
+    for (size_t i = 0; i < list.size(); ++i)
+        columns.push_back({list.at(i)["name"].text(),
+                           read_kind<KeyColumn::Kind>(list.at(i)["kind"], key_kind_names)});
+    return columns;
+}
+
+std::string read_key_value(const JsonNode& value) {
+    return value.is_string() ? value.text() : to_string(value.integer());
+}
+
+Key read_key(const JsonNode& node, const Subject& subject) {
+    Key key;
+    for (const KeyColumn& column : subject.keys)
+        key.push_back(read_key_value(node["key"][column.name]));
+    return key;
+}
+
 Subject read_subject(const JsonNode& root) {
     Subject subject{.source = root["source"].text(),
                     .value = root["value"].text(),
@@ -49,12 +70,10 @@ Subject read_subject(const JsonNode& root) {
                     .scale = read_scale(root["scale"])};
     if (!root["unit"].is_null())
         subject.unit = parse_unit(root["unit"].text());
-    const JsonNode by = root["by"];
-    if (by.size() > most_key_columns)
-        by.refuse(fmt::format("has more than {} keys", most_key_columns));
-    for (size_t i = 0; i < by.size(); ++i)
-        subject.keys.push_back({by.at(i)["name"].text(),
-                                read_kind<KeyColumn::Kind>(by.at(i)["kind"], key_kind_names)});
+    subject.keys = read_columns(root["by"]);
+    subject.has_worst = root.find("worst").has_value();
+    if (const std::optional<JsonNode> shown = root.find("show"))
+        subject.shown = read_columns(*shown);
     root["options"].each_member([&](std::string_view name, const JsonNode& value) {
         subject.details[printable(name)] = value.text();
     });
@@ -136,12 +155,7 @@ std::vector<Series> read_series(const JsonNode& histograms, const Subject& subje
     Value events = 0;
     for (size_t i = 0; i < histograms.size(); ++i) {
         const JsonNode node = histograms.at(i);
-        Key key;
-        for (const KeyColumn& column : subject.keys) {
-            const JsonNode value = node["key"][column.name];
-            key.push_back(value.is_string() ? value.text() : to_string(value.integer()));
-        }
-        all.push_back({std::move(key), read_histogram(node, subject)});
+        all.push_back({read_key(node, subject), read_histogram(node, subject)});
         events += all.back().histogram.count;
     }
     if (events > highest_value)
@@ -172,6 +186,34 @@ Pending read_pending(const JsonNode& node) {
     return {node["count"].count(), Nanoseconds(static_cast<int64_t>(age))};
 }
 
+Worst read_worst(const JsonNode& root, const Subject& subject) {
+    Worst saved;
+    for (const JsonNode& node : root.optional_list("worst")) {
+        const auto number = [&](std::string_view name) -> std::optional<uint32_t> {
+            if (node[name].is_null())
+                return std::nullopt;
+            return static_cast<uint32_t>(node[name].integer(0, UINT32_MAX));
+        };
+        WorstEvent event{.value = node["value"].integer(),
+                         .time = read_instant(node["time_ns"]),
+                         .host = node.find("host").value_or(root["host"]).text(),
+                         .pid = number("pid"),
+                         .tid = number("tid"),
+                         .cpu = number("cpu"),
+                         .key = read_key(node, subject)};
+        if (!node["comm"].is_null())
+            event.comm = node["comm"].text();
+        node["show"].each_member([&](std::string_view name, const JsonNode& value) {
+            event.shown[printable(name)] = read_key_value(value);
+        });
+        saved.events.push_back(std::move(event));
+    }
+    saved.depth = root.optional_count("worst_depth").value_or(saved.events.size());
+    Worst sorted = Worst::of_nothing();
+    sorted.merge(saved);
+    return sorted;
+}
+
 Tally read_tally(const JsonNode& root, const Subject& subject) {
     const Stretch stretch = read_stretch(root);
     const JsonNode lost = root["lost"];
@@ -184,7 +226,8 @@ Tally read_tally(const JsonNode& root, const Subject& subject) {
                      lost.optional_count("unreadable")},
             .pending = pending ? std::optional(read_pending(*pending)) : std::nullopt,
             .series = read_series(root["histograms"], subject),
-            .under_way = root.optional_count("under_way").value_or(0)};
+            .under_way = root.optional_count("under_way").value_or(0),
+            .worst = read_worst(root, subject)};
 }
 
 void read_parts(const JsonNode& root, Report& report) {

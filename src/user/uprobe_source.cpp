@@ -69,6 +69,20 @@ struct Program {
         return found;
     }
 
+    /// The same for a pattern that is a list. It is empty if a name, and not a glob, has no match.
+    [[nodiscard]] std::vector<Match> listed() const {
+        std::vector<Match> found;
+        for (const std::string& item : split_list(file.pattern)) {
+            const std::vector<Match> more = matching(item);
+            if (more.empty() && !is_glob(item))
+                return {};
+            found.insert(found.end(), more.begin(), more.end());
+        }
+        std::sort(found.begin(), found.end(),
+                  [](const Match& a, const Match& b) { return a.function < b.function; });
+        return found;
+    }
+
     UserFile file;
     std::optional<ElfFile> debug;
     FunctionTable functions;
@@ -150,6 +164,8 @@ std::vector<Match> choose_functions(const Program& program) {
                fmt::format("write {}; khist list uprobe:{} shows them", uprobe_form, file.name));
     check_not_go(file);
     std::vector<Match> matches = program.matching(file.pattern);
+    if (matches.empty())
+        matches = program.listed();
     if (matches.empty())
         reject_unknown_function(program);
     drop_indirect(matches, file);

@@ -27,7 +27,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
         }
         sum = merged.report();
         for (const Format& format : formats())
-            rendered(reports, {.format = &format, .top = 2, .batch = true});
+            if (format.make != nullptr)
+                rendered(reports, {.format = &format, .top = 2, .batch = true});
         DiffOutput({.path = "/dev/null"}).write(reports.front(), sum);
     } catch (const Error&) {
         return 0;

@@ -86,6 +86,21 @@ def cgroups(*children):
 
 
 @contextlib.contextmanager
+def cpu_quota(percent):
+    """A new cgroup that may use this much of one CPU. Yields its folder."""
+    version_1 = Path("/sys/fs/cgroup/cpu/cpu.cfs_quota_us").exists()
+    folder = Path("/sys/fs/cgroup", "cpu" if version_1 else "", f"khist-quota-{os.getpid()}")
+    if not version_1:
+        (folder.parent / "cgroup.subtree_control").write_text("+cpu")
+    folder.mkdir()
+    try:
+        (folder / ("cpu.cfs_quota_us" if version_1 else "cpu.max")).write_text(str(percent * 1000))
+        yield folder
+    finally:
+        folder.rmdir()
+
+
+@contextlib.contextmanager
 def loop_device(file):
     """A loop device over a new file. Yields its name."""
     with open(file, "wb") as image:

@@ -75,7 +75,7 @@ public:
             return {};
         // On older kernels, a syscall's classic hook has no registers to begin a stack from.
         const bool suits_raw =
-            shares_tracepoint(event_) || has_stack(plan_.keys) ||
+            shares_tracepoint(event_) || has_stack(plan_.parts()) ||
             any_site([](const Site& site) { return is_frequent_syscall(site.name); });
         if (hook == Hook::kprobe && architecture.kprobes_trap && suits_raw)
             return "each call would take a trap";

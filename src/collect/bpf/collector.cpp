@@ -66,6 +66,8 @@ public:
         tally.lost.missed = attachment_.take_misses();
         drain(last ? Store::Occasion::last : Store::Occasion::report);
         store_.take(tally, now);
+        for (WorstEvent& event : tally.worst.events)
+            event.time = clock_.on_wall(event.time);
         return tally;
     }
 

@@ -14,7 +14,8 @@ namespace khist {
 namespace {
 
 bool has_key(const Plan& plan, Operand::Origin origin) {
-    return std::any_of(plan.keys.begin(), plan.keys.end(),
+    const std::vector<KeyPart> parts = plan.parts();
+    return std::any_of(parts.begin(), parts.end(),
                        [&](const KeyPart& part) { return part.operand.origin == origin; });
 }
 
@@ -25,7 +26,7 @@ LiveNames::LiveNames(const Plan& plan) {
         address_secret_ = uint64_t{random()} << 32 | random();
     if (has_key(plan, Operand::Origin::user_stack))
         user_symbols_ = follow_user_symbols(plan.scope.pids);
-    for (const KeyPart& part : plan.keys) {
+    for (const KeyPart& part : plan.parts()) {
         const Field::Display display = part.operand.field.display;
         if (display == Field::Display::kernel_stack || display == Field::Display::kernel_symbol)
             kernel_symbols(); // The addresses are hidden once khist has given up its privileges.

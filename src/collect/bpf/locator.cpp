@@ -126,7 +126,9 @@ std::optional<Operand> Locator::formula(std::string_view text) const {
 
 std::optional<Operand> Locator::from_arguments(const Field& field) const {
     if (field.storage == Storage::formula) {
-        auto number = formula(field.formula);
+        std::optional<Operand> number;
+        for (const std::string& text : split(field.formula, ";"))
+            number = number ? number : formula(text);
         return number && field.kind == Field::Kind::text ? derived_operand(KHIST_TO_RWBS, *number)
                                                          : number;
     }
@@ -276,8 +278,12 @@ Operand Locator::task_fact(const Operand& operand) const {
         return translates
                    ? derived_operand(KHIST_TO_PID, member("real_parent->group_leader->thread_pid"))
                    : member("real_parent->tgid");
+    case Origin::open_file:
+        return file_of(operand.inputs.front());
     case Origin::file:
-        return derived_operand(KHIST_TO_FILE_KEY, file_of(operand.inputs.front()));
+        return derived_operand(KHIST_TO_FILE_KEY, operand.inputs.front());
+    case Origin::waiting_stack:
+        return derived_operand(KHIST_TO_STACK, resolve(subject(operand)));
     case Origin::comm:
         return member("comm");
     case Origin::uid:

@@ -16,8 +16,8 @@ namespace khist {
 namespace {
 
 constexpr std::array<const char*, KHIST_TABLES> table_names{
-    "khist_lanes",    "khist_control", "khist_cells",  "khist_hints",
-    "khist_reserves", "khist_spills",  "khist_starts", "khist_known"};
+    "khist_lanes",  "khist_control", "khist_cells", "khist_hints",  "khist_reserves",
+    "khist_spills", "khist_starts",  "khist_known", "khist_worsts", "khist_blocks"};
 
 /// What it takes to tell user space the meanings of the hashes in keys.
 struct MeaningShapes {
@@ -33,16 +33,17 @@ struct MeaningShapes {
         // are.
         constexpr size_t usual_text = 360;
         size_t bytes_for_key = 0;
-        for (const KeyPart& part : plan.keys)
+        for (const KeyPart& part : plan.parts())
             if (part.is_hashed())
                 bytes_for_key += BPF_RINGBUF_HDR_SZ + sizeof(khist_notice) +
                                  (is_stack(part.operand) ? (KHIST_MAX_FRAMES + 1) * 8 : usual_text);
-        constexpr size_t smallest_ring = 4 << 20;
+        const size_t smallest_ring = plan.is_compact ? 1 << 18 : 4 << 20;
         constexpr size_t largest_ring = 1 << 30;
         if (bytes_for_key != 0) {
             ring = std::bit_ceil(
                 std::clamp(bytes_for_key * plan.max_keys, smallest_ring, largest_ring));
-            seen.entries = std::bit_ceil(std::max<size_t>(plan.max_keys, 1 << 15));
+            seen.entries =
+                std::bit_ceil(std::max<size_t>(plan.max_keys, plan.is_compact ? 1 : 1 << 15));
         }
         for (const Probe& probe : plan.probes) {
             if (bytes_for_key == 0 && !probe.reads(is_long) &&

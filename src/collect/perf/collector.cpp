@@ -24,6 +24,8 @@ void refuse_other_jobs(const Plan& plan) {
         refuse_on_perf("measure durations");
     if (!plan.keys.empty())
         refuse_on_perf("split a histogram with --by");
+    if (plan.worst != 0)
+        refuse_on_perf("keep single events for --worst");
     if (plan.scope.children)
         refuse_on_perf("follow --children");
     if (plan.break_at)

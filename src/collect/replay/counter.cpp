@@ -98,7 +98,7 @@ void Counter::add_probe(const Probe& probe, const std::vector<const Event*>& rec
         if (probe.event.id >= CallReader::first_id)
             route.call_end = probe.event.id - CallReader::first_id;
         for (const Operand& operand : read)
-            route.slots.push_back(operands.locate(probe, operand, *event));
+            route.slots.push_back(operands.locate_if_there(probe, operand, *event));
         for (const khist_part& key : encoded.keys)
             if ((key.task == KHIST_RUNNING || (key.task == KHIST_SUBJECT && !probe.about)) &&
                 operands.may_interrupt(*event))

@@ -85,6 +85,8 @@ KHIST_INLINE __u64 khist_source(khist_env* env, const khist_op* op) {
         return env->tasks.pid_of(static_cast<uint32_t>(integer()));
     case Source::in_interrupt:
         return env->tasks.in_interrupt() ? 1 : 0;
+    case Source::unknown:
+        return ~0ULL;
     case Source::zero:
         break;
     }

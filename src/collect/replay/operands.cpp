@@ -89,6 +89,18 @@ bool Operands::may_interrupt(const Event& recorded) {
     return true;
 }
 
+Slot Operands::locate_if_there(const Probe& probe, const Operand& operand, const Event& recorded) {
+    const Tasks::Needs before = needs_;
+    try {
+        return locate(probe, operand, recorded);
+    } catch (const Error&) {
+        if (!operand.is_optional)
+            throw;
+        needs_ = before;
+        return {operand.is_integer() ? Slot::Source::unknown : Slot::Source::zero};
+    }
+}
+
 Slot Operands::locate(const Probe& probe, const Operand& operand, const Event& recorded) {
     switch (operand.origin) {
     case Origin::field:

@@ -24,6 +24,7 @@ struct Slot {
         comm,
         in_interrupt,
         zero,
+        unknown, ///< -1, for a number that the recording lacks.
     };
 
     /// The kinds of KHIST_OP_SOURCE. For bytes, the value is their length, and their address is
@@ -43,6 +44,8 @@ public:
 
     /// Fails, naming the operand, if the recording does not carry it.
     Slot locate(const Probe& probe, const Operand& operand, const Event& recorded);
+    /// The same, but an optional operand that it does not carry is unknown.
+    Slot locate_if_there(const Probe& probe, const Operand& operand, const Event& recorded);
     /// Whether the event can come in an interrupt. If so, that becomes one of the needs.
     bool may_interrupt(const Event& recorded);
     /// What the slots that were located need to have worked out.

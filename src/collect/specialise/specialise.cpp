@@ -102,6 +102,8 @@ LinkedProgram specialise(const LinkedProgram& program, const Constants& constant
     auto evaluated = evaluate_function(main, flow, constants);
     if (evaluated && passes == Passes::registers)
         allocate_registers(*evaluated, flow);
+    if (evaluated)
+        flow.pack_spills(*evaluated);
     auto code = evaluated ? encode_function(*evaluated) : std::nullopt;
     if (!code)
         return program;

@@ -134,12 +134,14 @@ void encode_tests(const Probe& probe, OpWriter& ops) {
 khist_part encode_part(const KeyPart& part, OpWriter& ops) {
     const Operand& operand = part.operand;
     const khist_task task = operand.of_current ? KHIST_RUNNING : KHIST_SUBJECT;
+    // The process of a block is no name, and must be the kernel's own number.
+    const bool is_name = names_task(operand) && !operand.untranslated;
     return {.fetch = is_stack(operand) ? khist_fetch{} : ops.write(operand),
             .first_word = static_cast<__u16>(part.first_word),
             .words = static_cast<__u16>(part.words),
             .kind = static_cast<__u8>(part.kind),
             .may_fail = static_cast<__u8>(part.may_fail),
-            .task = static_cast<__u16>(names_task(operand) ? task : KHIST_NO_TASK)};
+            .task = static_cast<__u16>(is_name ? task : KHIST_NO_TASK)};
 }
 
 khist_part encode_match(const Operand& operand, OpWriter& ops) {
@@ -147,6 +149,24 @@ khist_part encode_match(const Operand& operand, OpWriter& ops) {
                                  : operand.field.kind == Field::Kind::text ? KHIST_PART_LONG_TEXT
                                                                            : KHIST_PART_LONG_BYTES;
     return {.fetch = ops.write(operand), .kind = static_cast<__u8>(kind)};
+}
+
+void encode_notes(const Plan& plan, const Probe& probe, khist_probe& out) {
+    if (probe.role != Probe::Role::end && probe.role != Probe::Role::cancel)
+        return;
+    for (const Probe& note : plan.probes) {
+        if (note.role != Probe::Role::note)
+            continue;
+        out.has_notes = 1;
+        for (const KeyPart& part : note.keys) {
+            out.noted_firsts |= 1U << part.first_word;
+            out.noted_words |= (1U << part.end()) - (1U << part.first_word);
+        }
+    }
+    out.needs_note = static_cast<__u8>(probe.needs_note);
+    if (probe.note_condition)
+        out.note_word =
+            static_cast<__u8>(out.sizes.key_words + out.timed + *probe.note_condition + 1);
 }
 
 /// The tables that take a sample from its fine bucket to its row.
@@ -171,7 +191,7 @@ void encode_rows(const Plan& plan, khist_probe& out) {
 
 void encode_probe(const Plan& plan, const Probe& probe, const khist_sizes& sizes, OpWriter& ops) {
     khist_probe& out = ops.probe();
-    static_assert(static_cast<int>(Probe::Role::own) == KHIST_OWN);
+    static_assert(static_cast<int>(Probe::Role::free) == KHIST_FREE);
     static_assert(static_cast<int>(Probe::Repeat::keep_neither) == KHIST_KEEP_NEITHER);
     out.role = static_cast<__u8>(probe.role);
     out.repeat = static_cast<__u8>(probe.repeat);
@@ -183,6 +203,9 @@ void encode_probe(const Plan& plan, const Probe& probe, const khist_sizes& sizes
     out.expects_lone_ends = static_cast<__u8>(probe.expects_lone_ends);
     out.is_signed = static_cast<__u8>(plan.is_signed);
     out.has_owner = static_cast<__u8>(probe.has_owner);
+    out.ignores_lone_ends =
+        static_cast<__u8>(probe.ignores_lone_ends || plan.held == Plan::Held::blocks);
+    out.only_forgets = static_cast<__u8>(plan.held == Plan::Held::starts);
     out.sizes = sizes;
     encode_tests(probe, ops);
     if (plan.break_at) {
@@ -196,7 +219,12 @@ void encode_probe(const Plan& plan, const Probe& probe, const khist_sizes& sizes
     if (probe.func)
         out.func = ops.write(*probe.func);
     for (const KeyPart& part : probe.keys)
-        out.keys[out.key_parts++] = encode_part(part, ops);
+        if (part.region != KeyPart::Region::late)
+            out.keys[out.key_parts++] = encode_part(part, ops);
+    for (const KeyPart& part : probe.keys)
+        if (part.region == KeyPart::Region::late)
+            out.keys[out.key_parts + out.late_parts++] = encode_part(part, ops);
+    encode_notes(plan, probe, out);
     for (const Operand& operand : probe.match)
         out.match[out.match_parts++] = encode_match(operand, ops);
     if (sizes.rows != 0 || sizes.key_words != 0)

@@ -45,7 +45,7 @@ std::string text_name(const Field& field, std::string_view bytes) {
         name += "...";
     // A process may call itself anything, but it cannot pass for one of khist's own keys.
     for (const std::string_view reserved :
-         {overflow_key, other_key, irq_key, outside_key, unreadable_key})
+         {overflow_key, other_key, irq_key, outside_key, unreadable_key, nobody_key})
         if (name == reserved)
             return "\\x5b" + name.substr(1);
     return name;
@@ -102,7 +102,7 @@ std::string part_of_path(Field::Display display, const std::string& path) {
     constexpr size_t id_digits = 64;
     constexpr size_t short_id_digits = 12;
     constexpr std::string_view lxc_prefix = "lxc.payload.";
-    std::string found = "[none]";
+    std::string found(nobody_key);
     for (const std::string& name : split(path, "/")) {
         if (display == Field::Display::service) {
             found = is_one_of(name, "*.service *.scope *.socket *.mount *.swap") ? name : found;
@@ -125,6 +125,8 @@ std::optional<std::string> part_name(const KeyPart& part, const unsigned long lo
         return std::string(irq_key);
     if (names_task(part.operand) && *words == KHIST_BLAME_OUTSIDE)
         return std::string(outside_key);
+    if (part.is_noted && *words == KHIST_BLAME_NOBODY)
+        return std::string(nobody_key);
     const bool is_hash = part.is_hashed() && (part.words == 1 || *words == KHIST_LONG_TEXT);
     if ((part.may_fail && words[part.words] != 0) || (is_hash && words[part.words - 1] == 0))
         return std::string(unreadable_key);
@@ -164,6 +166,26 @@ Key name_key(const Plan& plan, const unsigned long long* words, const Namer& nam
         key.push_back(std::move(*name));
     }
     return key;
+}
+
+WorstEvent name_event(const Plan& plan, const unsigned long long* words, const Namer& namer) {
+    const auto name = [&](size_t index) {
+        const KeyPart& part = plan.shown.at(index);
+        return part_name(part, words + part.first_word, namer).value_or(std::string(overflow_key));
+    };
+    const auto number = [&](ShownPart index) {
+        const uint64_t word = words[plan.shown.at(index).first_word];
+        return word <= INT32_MAX ? std::optional(static_cast<uint32_t>(word)) : std::nullopt;
+    };
+    WorstEvent event{.pid = number(shown_pid),
+                     .tid = number(shown_tid),
+                     .cpu = number(shown_cpu),
+                     .key = name_key(plan, words, namer)};
+    if (std::string comm = name(shown_comm); !comm.empty())
+        event.comm = std::move(comm);
+    for (size_t index = 0; index < plan.subject.shown.size(); ++index)
+        event.shown[plan.subject.shown[index].name] = name(first_user_shown + index);
+    return event;
 }
 
 } // namespace khist

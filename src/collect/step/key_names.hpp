@@ -25,4 +25,7 @@ std::string ip_name(std::string_view bytes);
 /// here is the overflow key.
 Key name_key(const Plan& plan, const unsigned long long* words, const Namer& namer);
 
+/// Who an event was and what it shows, from all its words. The value and the time are left unset.
+WorstEvent name_event(const Plan& plan, const unsigned long long* words, const Namer& namer);
+
 } // namespace khist

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "collect/step/bank.hpp"
+#include "collect/step/worst_lists.hpp"
 
 namespace khist {
 
@@ -65,6 +66,8 @@ void Store::drain(Occasion occasion, const std::function<void()>& at_rest) {
     stuck_ += tickets - std::min(finished, tickets);
     if (at_rest)
         at_rest();
+    worst_.merge(tables_.sizes().worst != 0 ? drain_worst(plan_, tables_, bank_ ^ 1, namer_)
+                                            : Worst{});
     bank.drain(busy_lanes,
                [this](std::string_view words) -> Histogram& { return histogram_of(words); });
     // Any number of words can have one name, as the stacks of different processes do.
@@ -75,16 +78,9 @@ void Store::drain(Occasion occasion, const std::function<void()>& at_rest) {
     });
 }
 
-Pending Store::pending(Nanoseconds now) const {
-    Pending pending;
-    for (size_t slot = 0; slot <= tables_.sizes().start_mask; ++slot) {
-        auto& start = tables_.entry<khist_start>(KHIST_STARTS, slot);
-        if (std::atomic_ref(start.state).load(std::memory_order_acquire) != KHIST_WAITING)
-            continue;
-        ++pending.count;
-        pending.oldest = std::max(pending.oldest, now - Nanoseconds(load_shared(start.time)));
-    }
-    return pending;
+void Store::forget_starts() {
+    tables_.clear(KHIST_STARTS, 0, size_t{tables_.sizes().start_mask} + 1);
+    tables_.clear(KHIST_KNOWN, 0, size_t{tables_.sizes().known_mask} + 1);
 }
 
 void Store::take(Tally& tally, Nanoseconds now) {
@@ -108,7 +104,10 @@ void Store::take(Tally& tally, Nanoseconds now) {
     if (stuck_ != 0)
         tally.lost.missed = tally.lost.missed.value_or(0) + std::exchange(stuck_, 0);
     if (plan_.subject.durations)
-        tally.pending = pending(now);
+        tally.pending = holdings_.pending(now);
+    tally.worst = std::exchange(worst_, Worst::of_nothing());
+    if (plan_.held != Plan::Held::nothing)
+        holdings_.describe(tally, now);
 }
 
 } // namespace khist

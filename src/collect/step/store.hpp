@@ -4,8 +4,7 @@
 
 #include <unordered_map>
 
-#include "collect/step/key_names.hpp"
-#include "collect/step/tables.hpp"
+#include "collect/step/held.hpp"
 #include "hist/totals.hpp"
 
 namespace khist {
@@ -20,13 +19,19 @@ public:
 
     Store(const Plan& plan, const khist_sizes& sizes, const Tables::Memory& memory, Namer namer);
 
+    Store(const Store&) = delete;
+    Store& operator=(const Store&) = delete;
+
     /// Lets events count.
     void open();
+    /// While no event can count: forgets the starts, whose ends may have gone unseen.
+    void forget_starts();
     /// Makes the bank in use empty again, and keeps its counts for take(). `at_rest` runs once
     /// every event that is in the bank has finished.
     void drain(Occasion occasion, const std::function<void()>& at_rest = {});
     /// Moves all that was drained into the tally's series and losses (adding to lost.missed).
-    /// For durations it sets `pending` as of `now`, which is on the clock of khist_now().
+    /// For durations it sets `pending` as of `now`, which is on the clock of khist_now(), as the
+    /// times of the worst events are.
     void take(Tally& tally, Nanoseconds now);
 
 private:
@@ -36,11 +41,12 @@ private:
 
     void reserve_known_keys();
     Histogram& histogram_of(std::string_view words);
-    [[nodiscard]] Pending pending(Nanoseconds now) const;
 
     const Plan& plan_;
     Tables tables_;
     Namer namer_;
+    Holdings holdings_{plan_, tables_, namer_};
+    Worst worst_ = Worst::of_nothing();
     uint32_t bank_ = 0;
     uint64_t stuck_ = 0;
     SeriesTable series_;

@@ -18,6 +18,11 @@ constexpr size_t most_starts = 1 << 18;
 constexpr size_t fewest_starts = 1 << 16;
 constexpr size_t known_words = 1 << 16;
 constexpr size_t hints_per_entry = 4;
+constexpr size_t worst_budget = 8 * mebibyte;
+/// Every bit of KHIST_KNOWN stands for a slot. This table comes on top of the budget for all.
+constexpr size_t most_blocks = known_words * 64;
+/// A compact plan has this much less of all that does not follow from --max-keys.
+constexpr size_t compact_share = 16;
 
 size_t bytes_of_all(const khist_sizes& sizes) {
     size_t bytes = 0;
@@ -34,21 +39,34 @@ bool rows_follow_fine_buckets(const Scale& scale) {
                        [](Value edge) { return fine_low(fine_index(edge)) == edge; });
 }
 
+void size_worst_lists(const Plan& plan, const TableLimits& limits, khist_sizes& sizes) {
+    sizes.worst = static_cast<__u32>(plan.worst);
+    sizes.worst_slots = sizes.worst + 1 + KHIST_SPARE_WORST;
+    const TableShape one = shape_of(KHIST_WORST, sizes);
+    sizes.worst_mask =
+        static_cast<__u32>(std::min(std::bit_ceil(limits.cpus),
+                                    std::bit_floor(worst_budget / (one.entry_size * one.entries))) -
+                           1);
+}
+
 void size_key_tables(const Plan& plan, khist_sizes& sizes) {
+    // What is held is counted in user space.
+    const size_t share = plan.is_compact || plan.held != Plan::Held::nothing ? compact_share : 1;
+    const size_t max_keys = plan.held == Plan::Held::nothing ? plan.max_keys : 1;
     const size_t cells =
-        std::max(cells_budget / shape_of(KHIST_CELLS, sizes).entry_size, plan.max_keys * 2);
+        std::max(cells_budget / share / shape_of(KHIST_CELLS, sizes).entry_size, max_keys * 2);
     sizes.cells = static_cast<__u32>(cells);
     sizes.hint_mask = static_cast<__u32>(std::bit_ceil(cells / 2) - 1);
 
     // No row past that of the greatest value can have events.
     sizes.reserve_rows =
         static_cast<__u32>(plan.subject.scale.row_of(IntType{8, plan.is_signed}.max()) + 1);
-    const size_t budget = reserves_budget * std::max<size_t>(plan.max_keys / 10000, 1);
-    const size_t slots = std::min(plan.max_keys * 3 / 2 + KHIST_RESERVE_TRIES,
+    const size_t budget = reserves_budget * std::max<size_t>(max_keys / 10000, 1);
+    const size_t slots = std::min(max_keys * 3 / 2 + KHIST_RESERVE_TRIES,
                                   budget / shape_of(KHIST_RESERVES, sizes).entry_size);
     sizes.reserves = static_cast<__u32>(slots);
     sizes.most_reserves = static_cast<__u32>(slots * 7 / 10);
-    const size_t buckets = plan.subject.has_values() ? spills_budget / sizeof(__u64) : 0;
+    const size_t buckets = plan.subject.has_values() ? spills_budget / share / sizeof(__u64) : 0;
     sizes.spill_mask = static_cast<__u32>(std::bit_ceil(std::max(buckets, slots * 4)) - 1);
 }
 
@@ -69,8 +87,12 @@ TableShape shape_of(khist_table table, const khist_sizes& sizes) {
     case KHIST_SPILLS:
         return {sizeof(__u64), (size_t{sizes.spill_mask} + 1) * 2};
     case KHIST_STARTS:
-        return {sizeof(khist_start) + key_size + size_t{sizes.carried_words} * 8,
-                size_t{sizes.start_mask} + 1};
+        return {sizeof(khist_start) + khist_kept_words(&sizes) * 8, size_t{sizes.start_mask} + 1};
+    case KHIST_WORST:
+        return {sizeof(khist_worst) + (khist_kept_words(&sizes) + sizes.late_words) * 8,
+                std::max<size_t>((size_t{sizes.worst_mask} + 1) * 2 * sizes.worst_slots, 1)};
+    case KHIST_BLOCKS:
+        return {sizeof(khist_block) + key_size, size_t{sizes.block_mask} + 1};
     case KHIST_KNOWN:
         return {sizeof(__u64), size_t{sizes.known_mask} + 1};
     default:
@@ -86,6 +108,10 @@ khist_sizes size_tables(const Plan& plan, const TableLimits& limits) {
             static_cast<__u64>(std::chrono::steady_clock::now().time_since_epoch().count());
     sizes.key_words = plan.key_words();
     sizes.carried_words = plan.carried_words();
+    sizes.early_words = plan.words_in(KeyPart::Region::early);
+    sizes.late_words = plan.words_in(KeyPart::Region::late);
+    if (plan.worst != 0 && plan.held == Plan::Held::nothing)
+        size_worst_lists(plan, limits, sizes);
     sizes.nested_words = plan.nests() ? sizeof(khist_nested) / 8 : 0;
     if (!rows_follow_fine_buckets(plan.subject.scale))
         sizes.rows = static_cast<__u32>(plan.subject.scale.rows());
@@ -102,15 +128,21 @@ khist_sizes size_tables(const Plan& plan, const TableLimits& limits) {
                std::min(bytes_of_all(sizes) + limits.other_bytes, all_tables_budget);
     };
     if (plan.pairs()) {
-        sizes.known_mask = known_words - 1;
+        const size_t share = plan.is_compact ? compact_share : 1;
+        sizes.known_mask = static_cast<__u32>(known_words / share - 1);
         const size_t fit = room() / shape_of(KHIST_STARTS, sizes).entry_size;
-        sizes.start_mask =
-            static_cast<__u32>(std::bit_floor(std::clamp(fit, fewest_starts, most_starts)) - 1);
+        sizes.start_mask = static_cast<__u32>(
+            std::bit_floor(plan.held == Plan::Held::blocks
+                               ? fewest_starts
+                               : std::clamp(fit, fewest_starts, most_starts) / share) -
+            1);
     }
     // CPUs share lanes only where there are so many that a lane each would not fit.
     const size_t lanes_room = std::min(std::max(room(), mebibyte), limits.largest_entry);
     sizes.lane_mask = static_cast<__u32>(
         std::min(std::bit_ceil(limits.cpus), std::bit_floor(lanes_room / sizes.lane_size)) - 1);
+    if (plan.held == Plan::Held::blocks)
+        sizes.block_mask = most_blocks - 1;
     return sizes;
 }
 

@@ -68,15 +68,16 @@ public:
         }
     }
 
-    Store open_store() {
+    Store& open_store() {
         Tables::Memory tables{};
         for (size_t table = 0; table < KHIST_TABLES; ++table) {
             const TableShape shape = shape_of(static_cast<khist_table>(table), env.sizes);
             env.tables.at(table).resize(shape.entry_size * shape.entries / 8);
             tables.at(table) = env.tables.at(table).data();
         }
-        Store store(plan, env.sizes, tables,
-                    {[](Field::Display, uint64_t) { return std::nullopt; }, &env.meanings});
+        Store& store = store_.emplace(
+            plan, env.sizes, tables,
+            Namer{[](Field::Display, uint64_t) { return std::nullopt; }, &env.meanings});
         store.open();
         return store;
     }
@@ -96,6 +97,7 @@ public:
 
 private:
     std::vector<std::unique_ptr<khist_probe>> probes_;
+    std::optional<Store> store_;
 };
 
 inline Tally last_tally(Store& store, Nanoseconds now = {}) {

@@ -30,7 +30,7 @@ Request pairs(std::optional<Keep> keep = std::nullopt, const std::string& filter
 
 Tally run(const Request& request, const std::vector<Happening>& events, __u32 starts = 1024) {
     Machine machine(request, [&](khist_sizes& sizes) { sizes.start_mask = starts - 1; });
-    Store store = machine.open_store();
+    Store& store = machine.open_store();
     for (const Happening& event : events) {
         machine.env.now = event.time;
         machine.env.record = {event.kind, event.match, 0, event.number};

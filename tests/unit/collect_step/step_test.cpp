@@ -131,7 +131,7 @@ TEST_CASE("every value lands in its row, with exact figures, keyed or not, starv
                 sizes.cells = 64;
                 sizes.hint_mask = 15;
             });
-        Store store = machine.open_store();
+        Store& store = machine.open_store();
         std::map<Key, Histogram> expected;
         for (int event = 0; event < 500; ++event) {
             const auto near_edge =
@@ -171,7 +171,7 @@ TEST_CASE("every value lands in its row, with exact figures, keyed or not, starv
 TEST_CASE("a key that has room keeps it while a flood of new keys finds khist starved") {
     Machine machine({.value = "u64", .by = {"s64"}, .max_keys = 50, .keeps_keys = true},
                     [](khist_sizes& sizes) { sizes.cells = 64; });
-    Store store = machine.open_store();
+    Store& store = machine.open_store();
     const auto count_keys = [&](__u64 first, __u64 last) {
         for (__u64 key = first; key < last; ++key) {
             machine.env.record = {0, 0, key, 7};

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "steps.h"
@@ -68,6 +69,12 @@ static void step_ready(void) {
     require(read(STDIN_FILENO, &byte, 1) == 0, "read");
 }
 
+// spin MILLISECONDS: uses that much time on the CPU.
+static void step_spin(void) {
+    for (const clock_t end = clock() + (clock_t)next_number() * 1000; clock() < end;) {
+    }
+}
+
 // threads COUNT: the remaining steps run in that many new threads, spread over the CPUs.
 static void step_threads(void) {
     pthread_t threads[MOST_THREADS];
@@ -109,6 +116,7 @@ static const struct {
     {"user", step_user},
     {"cgroup", step_cgroup},
     {"ready", step_ready},
+    {"spin", step_spin},
     {"threads", step_threads},
     {"fork", step_fork},
     {"read", step_read},
