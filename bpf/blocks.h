@@ -74,10 +74,12 @@ KHIST_INLINE __u64 khist_track(struct khist_env* env, KHIST_FIXED struct khist_p
     // The address is there already when one allocator calls another, as new calls malloc.
     const __u64 number = KHIST_VERIFIED_ONCE(khist_seek_block, env, probe, tag, tag);
     block = khist_block_at(env, number);
-    const __u64 found = block ? block->tag : 0;
-    if ((found & ~(__u64)KHIST_BLOCK_STATES) == tag &&
-        khist_swap_if(&block->tag, found, tag) == found)
-        return number;
+    if (block) {
+        const __u64 found = block->tag;
+        if ((found & ~(__u64)KHIST_BLOCK_STATES) == tag &&
+            khist_swap_if(&block->tag, found, tag) == found)
+            return number;
+    }
     return KHIST_VERIFIED_ONCE(khist_seek_block, env, probe, tag, 0);
 }
 

@@ -27,8 +27,8 @@ KHIST_INLINE __u64 khist_blame(struct khist_env* env, enum khist_task task);
 KHIST_INLINE __u64 khist_now(struct khist_env* env);
 // Any number will do; events with different numbers seldom share cache lines.
 KHIST_INLINE __u32 khist_lane_number(struct khist_env* env);
-// An entry of a table, or null past its end. The caller keeps within KHIST_LANES, KHIST_CONTROL
-// and KHIST_KNOWN.
+// An entry of a table, or null past its end. The caller keeps within KHIST_LANES, KHIST_CONTROL,
+// KHIST_STARTS and KHIST_KNOWN.
 KHIST_INLINE void* khist_entry(struct khist_env* env, enum khist_table table, __u32 index);
 // KHIST_NOTICE_CROWDED: drain the bank soon. KHIST_NOTICE_OUTLIER: `value` reached break_at.
 KHIST_OUTLINE void khist_notify(struct khist_env* env, enum khist_notice_kind kind, __u64 value);

@@ -177,7 +177,7 @@ struct khist_sizes {
     __u32 nested_words; // 2 where cells have the sums of nested calls, else 0.
     __u32 rows;         // 0 where rows are sums of fine buckets and need no counters of their own.
     __u32 reserve_rows; // A reserve always has them.
-    __u32 lane_size;
+    __u32 lane_size, start_size, unused;
     // After a key and its carried words come those of the parts that are shown with the worst
     // events. A start keeps the early ones for every event. The late ones are read only for an
     // event that is among the worst.
@@ -186,7 +186,7 @@ struct khist_sizes {
         worst_mask;   // How many to keep; the slots of a list; the lists, less 1.
     __u32 block_mask; // 0 unless the plan follows blocks of memory.
 };
-KHIST_ASSERT_SIZE(struct khist_sizes, 88);
+KHIST_ASSERT_SIZE(struct khist_sizes, 96);
 
 // The words that a start keeps for its end.
 KHIST_INLINE __u64 khist_kept_words(KHIST_FIXED struct khist_sizes* sizes) {

@@ -29,7 +29,7 @@
 // Marks a branch that few events take. The specialiser moves it out of the others' way.
 #define KHIST_RARELY() asm volatile("goto +0")
 #define KHIST_NULL ((void*)0)
-// For an array that is written before it is read, though a compiler cannot tell.
+// For an array or a struct that is written before it is read, though a compiler cannot tell.
 #define KHIST_SET_BEFORE_USE
 // The verifier allows no arithmetic on a pointer, but takes a negated one for a number.
 #define KHIST_AS_NUMBER(variable) asm volatile("%0 = -%0; %0 = -%0" : "+r"(variable))

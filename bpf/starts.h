@@ -20,8 +20,7 @@ KHIST_INLINE struct khist_start* khist_start_slot(struct khist_env* env,
 KHIST_INLINE __u64 khist_search_starts(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
                                        __u64 tag) {
     KHIST_LOOP (i, KHIST_START_TRIES - 1, KHIST_START_TRIES - 1) {
-        const struct khist_start* slot = khist_start_slot(env, probe, tag, i + 1);
-        if (slot && slot->tag == tag)
+        if (khist_start_slot(env, probe, tag, i + 1)->tag == tag)
             return i + 1;
     }
     return 0;
@@ -30,7 +29,7 @@ KHIST_INLINE __u64 khist_search_starts(struct khist_env* env, KHIST_FIXED struct
 KHIST_INLINE struct khist_start*
 khist_find_start(struct khist_env* env, KHIST_FIXED struct khist_probe* probe, __u64 tag) {
     struct khist_start* home = khist_start_slot(env, probe, tag, 0);
-    if (!home || home->tag == tag)
+    if (home->tag == tag)
         return home;
     const __u64 attempt =
         home->displaced ? KHIST_VERIFIED_ONCE(khist_search_starts, env, probe, tag) : 0;
@@ -45,7 +44,7 @@ KHIST_INLINE bool khist_hand_over(struct khist_env* env, KHIST_FIXED struct khis
     if (khist_swap_if(&slot->tag, tag, next_tag) != tag)
         return false;
     struct khist_start* home = khist_start_slot(env, probe, tag, 0);
-    if (home && home != slot)
+    if (home != slot)
         khist_add(&home->displaced, ~0U);
     return true;
 }
@@ -55,7 +54,7 @@ KHIST_INLINE __u64 khist_claim_elsewhere(struct khist_env* env,
                                          KHIST_FIXED struct khist_probe* probe, __u64 tag) {
     KHIST_LOOP (i, KHIST_START_TRIES - 1, KHIST_START_TRIES - 1) {
         struct khist_start* slot = khist_start_slot(env, probe, tag, i + 1);
-        if (slot && !slot->tag && !khist_swap_if(&slot->tag, 0, tag))
+        if (!slot->tag && !khist_swap_if(&slot->tag, 0, tag))
             return i + 1;
     }
     return 0;
@@ -66,7 +65,7 @@ KHIST_INLINE struct khist_start* khist_claim_start(struct khist_env* env,
                                                    KHIST_FIXED struct khist_probe* probe,
                                                    struct khist_lane* lane, __u64 tag) {
     struct khist_start* home = khist_start_slot(env, probe, tag, 0);
-    if (!home || !khist_swap_if(&home->tag, 0, tag))
+    if (!khist_swap_if(&home->tag, 0, tag))
         return home;
     const __u64 attempt = KHIST_VERIFIED_ONCE(khist_claim_elsewhere, env, probe, tag);
     if (attempt) {

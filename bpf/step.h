@@ -75,7 +75,7 @@ KHIST_INLINE bool khist_locate(struct khist_env* env, KHIST_FIXED struct khist_p
 KHIST_INLINE bool khist_pair(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
                              struct khist_lane* lane, __u64 verdict, __u64* key,
                              struct khist_sample* sample) {
-    struct khist_spot spot = {0};
+    struct khist_spot spot KHIST_SET_BEFORE_USE;
     if (!khist_locate(env, probe, lane, &spot))
         return false;
     bool ends = false;

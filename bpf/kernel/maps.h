@@ -68,21 +68,23 @@ KHIST_INLINE char* khist_sole_entry(void* map) {
 
 // 6.1 keeps the bounds of a product only if the constant comes second ("math between map_value
 // pointer and register with unbounded min value").
-KHIST_INLINE __u64 khist_lane_offset(__u64 index) {
-    asm("%0 *= %1" : "+r"(index) : "r"((__u64)khist_config()->probe.sizes.lane_size));
+KHIST_INLINE __u64 khist_offset_of(__u64 index, __u64 size) {
+    asm("%0 *= %1" : "+r"(index) : "r"(size));
     return index;
 }
 
 KHIST_INLINE void* khist_entry(struct khist_env* env, enum khist_table table, __u32 index) {
     switch (table) {
     case KHIST_LANES:
-        return khist_sole_entry(&khist_lanes) + khist_lane_offset(index);
+        return khist_sole_entry(&khist_lanes) +
+               khist_offset_of(index, khist_config()->probe.sizes.lane_size);
     case KHIST_CELLS:
         return khist_lookup(&khist_cells, index);
     case KHIST_HINTS:
         return khist_lookup(&khist_hints, index);
     case KHIST_STARTS:
-        return khist_lookup(&khist_starts, index);
+        return khist_sole_entry(&khist_starts) +
+               khist_offset_of(index, khist_config()->probe.sizes.start_size);
     case KHIST_RESERVES:
         return khist_lookup(&khist_reserves, index);
     case KHIST_SPILLS:

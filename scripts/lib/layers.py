@@ -12,8 +12,8 @@ LAYERS = """
 bpf sys
 hist elf collect/specialise
 event code symbols render collect
-user plan recording saved serve
-catalog explain collect/step serve/http
+user plan recording saved serve overview
+top catalog explain collect/step serve/http
 flight collect/perf collect/bpf collect/replay
 collect/choose
 cli

@@ -26,11 +26,14 @@ struct Subcommand {
     int (*run)(const Settings&);
 };
 
-constexpr std::array<Subcommand, 8> subcommands{{
+constexpr std::array<Subcommand, 10> subcommands{{
     {"", for_values, "SOURCE [VALUE] [SECONDS] [-- COMMAND...]", "histogram of a value",
      run_histogram},
     {"latency", for_latency, "WHAT|START END [SECONDS] [-- COMMAND...]", "histogram of a duration",
      run_histogram},
+    {"overview", for_overview, "[SECONDS]", "the whole machine on one screen; start here",
+     run_overview},
+    {"top", for_top, "[SOURCE [VALUE] | latency WHAT]", "that screen, or a request, live", run_top},
     {"leaks", for_leaks, "[SECONDS] [-- COMMAND...]", "memory that is allocated and not freed",
      run_leaks},
     {"list", for_list, "[PATTERN ['NAME->']]", "events, the fields of one, or members", run_list},
@@ -46,9 +49,10 @@ std::string sources_help() {
         text += fmt::format("  {:25} {}\n", kind.form, kind.values);
     return text + R"(
 Examples:
+  khist overview
   khist net:net_dev_xmit len 10
   khist --by comm --top 5 syscalls:sys_enter_read count 10
-  khist latency block --by disk,op 10
+  khist latency block --by disk,op --worst 10 10
   khist syscall:openat --by filename,errno -f 'ret < 0' 10
 )";
 }
@@ -193,12 +197,26 @@ Invocation parse_command_line(std::span<const std::string> words) {
     Invocation invocation{.run = command.run};
     Settings& settings = invocation.settings;
     settings.operands = std::move(sorted.operands);
-    settings.request.durations = command.usage == for_latency;
+    std::vector<std::string>& operands = settings.operands;
+    const bool tops_latency =
+        command.usage == for_top && !operands.empty() && operands[0] == "latency";
+    if (tops_latency)
+        operands.erase(operands.begin());
+    settings.request.durations = command.usage == for_latency || tops_latency;
     // What has been saved is in memory already, so a merge has room for every key.
     if (command.usage == for_report)
         settings.request.max_keys = SIZE_MAX;
-    for (const auto& [name, argument] : sorted.options)
+    for (const auto& [name, argument] : sorted.options) {
+        // With top, an option must also suit the request.
+        if (command.usage == for_top && name != "interval")
+            find_option(name, tops_latency                                     ? for_latency
+                              : operands.empty() || parse_seconds(operands[0]) ? for_overview
+                                                                               : for_values);
         find_option(name, command.usage).apply(settings, argument);
+    }
+    if (sorted.command && command.usage == for_top)
+        reject("khist top has the terminal to itself, and runs no command",
+               "start it elsewhere, and give its -p PID");
     if (sorted.command && (command.usage & for_runs) == 0)
         settings.operands.insert(settings.operands.end(), sorted.command->begin(),
                                  sorted.command->end());

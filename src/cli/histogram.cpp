@@ -6,41 +6,18 @@
 #include "catalog/live_catalog.hpp"
 #include "cli/commands.hpp"
 #include "cli/leftovers.hpp"
+#include "cli/operands.hpp"
 #include "cli/run_loop.hpp"
 #include "cli/verdict.hpp"
 #include "collect/choose/live.hpp"
 #include "collect/replay/replay.hpp"
 #include "flight/recorder.hpp"
-#include "sys/cgroups.hpp"
 #include "sys/error.hpp"
 #include "sys/machine.hpp"
 #include "sys/text.hpp"
 
 namespace khist {
 namespace {
-
-/// Moves the operands into the request, and returns SECONDS unless that is 0 or absent.
-std::optional<Nanoseconds> read_operands(Settings& settings) {
-    std::vector<std::string>& operands = settings.operands;
-    Request& request = settings.request;
-    const auto length = operands.size() > 1 ? parse_seconds(operands.back()) : std::nullopt;
-    if (length)
-        operands.pop_back();
-    if (operands.empty())
-        reject(request.durations ? "latency needs WHAT, or START and END" : "SOURCE is missing",
-               request.durations ? "try: khist latency runq 5, or khist latency --help"
-                                 : "try: khist syscalls:sys_enter_read count 5, or khist --help");
-    if (operands.size() > 1 && !length && operands.back().find_first_of("-.0123456789") == 0 &&
-        operands.back().find_first_of("+*/%&|^<>(-", 1) == std::string::npos)
-        reject(fmt::format("\"{}\" is not a number of seconds", operands.back()), "give 0 or more");
-    if (operands.size() > 2)
-        reject(fmt::format("\"{}\" is one argument too many", operands[2]),
-               "see that each option has its own, and put -- before a command");
-    request.source = operands[0];
-    if (operands.size() == 2)
-        (request.durations ? request.end : request.value) = operands[1];
-    return length == Nanoseconds{0} ? std::nullopt : length;
-}
 
 void check_combinations(const Settings& settings) {
     const Request& request = settings.request;
@@ -60,8 +37,6 @@ void check_combinations(const Settings& settings) {
            "add --save FILE");
     forbid(replays && !request.command.empty(), "a recording cannot run a command",
            "drop --input or the command");
-    forbid(request.scope.children && (request.scope.pids.empty() || !request.scope.tids.empty()),
-           "--children goes with --pid alone", "give -p PID, and no --tid");
     forbid(replays && request.scope.children, "--children needs the live kernel",
            "list the processes with --pid");
     forbid(replays && request.break_at, "--break-at watches the live kernel",
@@ -127,11 +102,7 @@ std::string why_out_of_scope(const Plan& plan, bool is_live) {
 /// Settles what the options leave open.
 void complete_request(Settings& settings) {
     Request& request = settings.request;
-    Scope& scope = request.scope;
-    scope.command = !request.command.empty() && !settings.system_wide && scope.pids.empty() &&
-                    scope.tids.empty();
-    if (scope.cgroup && !settings.input)
-        scope.cgroup = find_cgroup(*scope.cgroup);
+    settle_scope(settings);
     settings.output.intervals = settings.interval.has_value();
     request.keeps_keys =
         !settings.interval || settings.cumulative || settings.output.format->is_page();

@@ -18,10 +18,11 @@ enum Usage : unsigned {
     for_serve = 1U << 6,
     for_leaks = 1U << 7,
     for_overview = 1U << 8,
+    for_top = 1U << 9,
     for_sources = for_values | for_latency,
     for_runs = for_sources | for_leaks,
     for_output = for_runs | for_report,
-    for_all = (1U << 9) - 1,
+    for_all = (1U << 10) - 1,
 };
 
 struct Option {

@@ -29,16 +29,22 @@ bool writes_to_pipe(int descriptor) {
 
 } // namespace
 
+Report first_report(const Subject& subject, const Collector& collector, const std::string& host) {
+    return {.subject = subject,
+            .host = host,
+            .backend = collector.method().backend,
+            .attach = collector.method().attach,
+            .run_id = new_run_id(),
+            .cumulative = subject.is_snapshot()};
+}
+
 RunLoop::RunLoop(const Settings& settings, const Subject& subject, Collector& collector,
                  Output& output, Signals& signals, Child* child)
-    : settings_(settings), collector_(collector), output_(output), signals_(signals),
-      child_(child), report_{.subject = subject,
-                             .host = settings.host.value_or(host_name()),
-                             .backend = collector.method().backend,
-                             .attach = collector.method().attach,
-                             .run_id = new_run_id(),
-                             .cumulative = settings.cumulative || subject.is_snapshot()},
-      totals_(subject.keys.size(), settings.request.max_keys) {}
+    : settings_(settings), collector_(collector), output_(output), signals_(signals), child_(child),
+      report_(first_report(subject, collector, settings.host.value_or(host_name()))),
+      totals_(subject.keys.size(), settings.request.max_keys) {
+    report_.cumulative = report_.cumulative || settings.cumulative;
+}
 
 void RunLoop::count(std::optional<Nanoseconds> length) {
     const bool replays = settings_.input.has_value();

@@ -8,6 +8,9 @@
 
 namespace khist {
 
+/// Of a new run, with an empty tally.
+Report first_report(const Subject& subject, const Collector& collector, const std::string& host);
+
 class RunLoop {
 public:
     /// `child` may be null.

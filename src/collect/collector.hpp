@@ -40,6 +40,9 @@ public:
     /// All that was counted since the last call. With `last`, counting stops first.
     virtual Tally take(bool last) = 0;
 
+    /// Takes the probes off their hooks, so that they cost nothing, or puts them back. The time
+    /// between is no part of a tally's length. A collector that cannot do this goes on counting.
+    virtual void rest(bool /*resting*/) {}
     /// After Wake::threshold.
     [[nodiscard]] virtual std::optional<Outlier> outlier() const { return std::nullopt; }
     /// How much of a recording has been read, from 0 to 1, where that is known.

@@ -23,9 +23,11 @@ public:
     Keeper(const Keeper&) = delete;
     Keeper& operator=(const Keeper&) = delete;
     ~Keeper() {
-        give({});
+        end();
         thread_.join();
     }
+
+    void end() { give({}); }
 
     /// Has the thread call `job` with its collector. Wait for the result before the next call.
     template <typename Job>
@@ -69,7 +71,7 @@ private:
             std::packaged_task<void()> job = std::move(job_);
             lock.unlock();
             if (!job.valid())
-                return;
+                return collector_.reset();
             job();
         }
     }
@@ -89,7 +91,11 @@ CollectorSet::CollectorSet(size_t count) {
         keepers_.push_back(std::make_unique<Keeper>());
 }
 
-CollectorSet::~CollectorSet() = default;
+// Detaching waits for the kernel, which the threads can do together.
+CollectorSet::~CollectorSet() {
+    for (const auto& keeper : keepers_)
+        keeper->end();
+}
 
 void CollectorSet::keep(std::vector<std::unique_ptr<Collector>> collectors,
                         const std::function<void()>& prepare) {
@@ -102,15 +108,23 @@ void CollectorSet::keep(std::vector<std::unique_ptr<Collector>> collectors,
     }
 }
 
-std::vector<Tally> CollectorSet::take(bool last) {
+void CollectorSet::each(const std::function<void(size_t, Collector&)>& job) {
     // Asking all before waiting for any lets them wait for the kernel together.
-    std::vector<std::future<Tally>> answers(keepers_.size());
+    std::vector<std::future<void>> answers(keepers_.size());
     for (size_t index = 0; index < keepers_.size(); ++index)
-        answers[index] =
-            keepers_[index]->hand_over([last](const auto& own) { return own->take(last); });
-    std::vector<Tally> tallies(answers.size());
-    for (size_t index = 0; index < answers.size(); ++index)
-        tallies[index] = answers[index].get();
+        answers[index] = keepers_[index]->hand_over([&job, index](const auto& own) {
+            if (own)
+                job(index, *own);
+        });
+    for (const std::future<void>& answer : answers)
+        answer.wait();
+    for (std::future<void>& answer : answers)
+        answer.get();
+}
+
+std::vector<Tally> CollectorSet::take(bool last) {
+    std::vector<Tally> tallies(keepers_.size());
+    each([&](size_t index, Collector& collector) { tallies[index] = collector.take(last); });
     return tallies;
 }
 

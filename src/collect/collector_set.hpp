@@ -17,11 +17,14 @@ public:
     CollectorSet& operator=(const CollectorSet&) = delete;
     ~CollectorSet();
 
-    /// Hands over `count` collectors that have been started. Each thread calls `prepare` first.
+    /// Hands over `count` collectors that have been started, or are null. Each thread calls
+    /// `prepare` first.
     void keep(std::vector<std::unique_ptr<Collector>> collectors,
               const std::function<void()>& prepare);
     /// Collector::take() of each. It throws whatever has gone wrong on a thread.
     std::vector<Tally> take(bool last);
+    /// Has each thread call `job` with its collector and that one's number, and waits for all.
+    void each(const std::function<void(size_t, Collector&)>& job);
 
 private:
     class Keeper;

@@ -38,11 +38,18 @@ std::optional<int> LiveClock::sleep(std::optional<Nanoseconds> deadline,
     }
 }
 
+void LiveClock::rest(bool resting) {
+    const Nanoseconds now = elapsed();
+    rested_ += now - resting_since_.value_or(now);
+    resting_since_ = resting ? std::optional(now) : std::nullopt;
+}
+
 Tally LiveClock::lap() {
+    rest(resting_since_.has_value());
     const Nanoseconds elapsed = monotonic_now() - began_;
     Tally tally;
     tally.start = began_on_wall_ + last_lap_;
-    tally.length = elapsed - last_lap_;
+    tally.length = elapsed - last_lap_ - std::exchange(rested_, {});
     last_lap_ = elapsed;
     return tally;
 }

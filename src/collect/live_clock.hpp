@@ -22,11 +22,15 @@ public:
     [[nodiscard]] Nanoseconds on_wall(Nanoseconds time) const {
         return began_on_wall_ + time - began_;
     }
+    /// See Collector::rest().
+    void rest(bool resting);
     /// An empty tally that spans the time since the last one.
     Tally lap();
 
 private:
     Nanoseconds began_{0}, began_on_wall_{0}, last_lap_{0};
+    Nanoseconds rested_{0}; ///< Since the last lap, and before `resting_since_`.
+    std::optional<Nanoseconds> resting_since_;
 };
 
 } // namespace khist

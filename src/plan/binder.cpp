@@ -119,6 +119,18 @@ std::optional<Operand> Binder::find_at(const Pair& pair, bool at_end, std::strin
     return operand;
 }
 
+std::optional<Operand> Binder::find_for_end(const Pair& pair, std::string_view name,
+                                            Use use) const {
+    if (auto own = find_at(pair, true, name, use))
+        return own;
+    const auto pointer = find_at(pair, false, name, use);
+    if (!pointer || !pointer->field.c_type)
+        return std::nullopt;
+    Operand carried = cast_to(*pointer, pointer->field.c_type());
+    carried.at_end = true;
+    return carried;
+}
+
 Vocabulary Binder::vocabulary(const Pair& pair, Use use, bool for_end) const {
     const auto find = [this, &pair, use, for_end](std::string_view name) -> std::optional<Operand> {
         auto operand = find_at(pair, for_end, name, use);
@@ -130,8 +142,10 @@ Vocabulary Binder::vocabulary(const Pair& pair, Use use, bool for_end) const {
             return operand;
         if (!for_end && (operand = find_at(pair, true, name, use)))
             return operand;
-        if (name.starts_with("start.") || name.starts_with("end."))
-            return find_at(pair, name.starts_with("end."), name.substr(name.find('.') + 1), use);
+        if (name.starts_with("start."))
+            return find_at(pair, false, name.substr(name.find('.') + 1), use);
+        if (name.starts_with("end."))
+            return find_for_end(pair, name.substr(name.find('.') + 1), use);
         return name == "latency" ? std::optional(duration_operand()) : std::nullopt;
     };
     return {.find = find,

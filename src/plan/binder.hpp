@@ -39,6 +39,9 @@ private:
 
     [[nodiscard]] std::optional<Operand> find_at(const Pair& pair, bool at_end,
                                                  std::string_view name, Use use) const;
+    /// `end.NAME`. A pointer that only the start has is carried, and followed at the end.
+    [[nodiscard]] std::optional<Operand> find_for_end(const Pair& pair, std::string_view name,
+                                                      Use use) const;
     [[nodiscard]] const std::vector<Field>& arguments_of(const Event& event) const;
     /// What is no field and no task key: `event`, `curtask`, and a tracepoint's arguments.
     [[nodiscard]] std::optional<Operand> find_other(const Probe& probe,

@@ -1,7 +1,6 @@
 #include "plan/expression.hpp"
 
 #include <array>
-#include <charconv>
 #include <utility>
 #include <variant>
 
@@ -9,6 +8,7 @@
 
 #include "event/syscalls.hpp"
 #include "plan/address.hpp"
+#include "plan/literals.hpp"
 #include "plan/pointers.hpp"
 #include "plan/scanner.hpp"
 #include "sys/error.hpp"
@@ -50,42 +50,6 @@ constexpr std::array<std::pair<std::string_view, Relation>, 7> relations{{
     {">", Relation::greater},
     {"~", Relation::like},
 }};
-
-/// A leading 0 means octal, as in the kernel's filters.
-Value parse_constant(std::string_view text, Unit unit) {
-    if (text.size() < 2 || text[0] != '0' || std::isdigit(text[1]) == 0)
-        return parse_number("a comparison", text, unit);
-    uint64_t number = 0;
-    const auto parsed = std::from_chars(text.begin(), text.end(), number, 8);
-    if (parsed.ec != std::errc{} || parsed.ptr != text.end())
-        reject(fmt::format("{} is not an octal number", text),
-               "drop the leading 0 for a decimal one");
-    return number;
-}
-
-std::optional<IntType> short_type(std::string_view text) {
-    for (const uint32_t bytes : {1U, 2U, 4U, 8U})
-        for (const bool is_signed : {false, true})
-            if (text == fmt::format("{}{}", is_signed ? 's' : 'u', bytes * 8))
-                return IntType{bytes, is_signed};
-    return std::nullopt;
-}
-
-/// OPERAND:TYPE takes the stored bytes as that type.
-Operand retyped(Operand operand, IntType wanted) {
-    if (!operand.is_integer() || is_stack(operand))
-        reject(operand.field.name + " is not an integer field", "leave out the type");
-    if (operand.origin != Operand::Origin::field)
-        return converted(std::move(operand), wanted);
-    // A wider type adds nothing to the bytes that are there.
-    operand.type = wanted.bytes <= operand.field.size
-                       ? wanted
-                       : IntType{operand.field.size, wanted.is_signed && operand.type.is_signed};
-    operand.field.display = Field::Display::plain;
-    operand.field.symbols.clear();
-    operand.field.c_type = nullptr;
-    return operand;
-}
 
 /// The types are needed only while parsing, and hold on to megabytes.
 void drop_types(Operand& operand) {

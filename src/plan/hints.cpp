@@ -18,15 +18,15 @@ struct Job {
 };
 
 // clang-format off
-constexpr std::array<Job, 29> known_jobs{{
+constexpr std::array<Job, 33> known_jobs{{
     {"biolatency biolatpcts disk io iolatency", "latency block --by disk"},
     {"biotop biosnoop iotop iosnoop", "latency block --by comm,disk,op --format table"},
     {"bitesize", "block:block_rq_issue bytes --by comm"},
     {"runqlat runqslower sched schedlat", "latency runq"},
     {"runqlen", "profile:99 'curtask->se.cfs_rq->load.weight'"},
     {"offcputime", "latency offcpu --by comm,kstack --sort sum --format folded"},
-    {"cpudist", "latency sched:sched_switch sched:sched_switch --match next_pid=prev_pid --keep last -f 'next_pid != 0'"},
-    {"top cpuwalk cpu", "profile:99 --by comm"},
+    {"cpudist", "latency oncpu"},
+    {"cpuwalk cpu", "profile:99 --by comm"},
     {"profile flamegraph", "profile:99 --by comm,ustack,kstack --format folded"},
     {"hardirqs", "latency irq --by name"},
     {"softirqs", "latency softirq --by vec"},
@@ -46,6 +46,10 @@ constexpr std::array<Job, 29> known_jobs{{
     {"tcpretrans", "tcp:tcp_retransmit_skb --by daddr,dport"},
     {"tcprtt", "tcp:tcp_probe srtt --unit us --by daddr"},
     {"tcpconnect", "sock:inet_sock_set_state -f 'newstate == TCP_SYN_SENT' --by comm,daddr,dport"},
+    {"tcpconnlat", "latency connect --by daddr,dport"},
+    {"wakeuptime offwaketime", "latency offcpu --by kstack,waker,waker.kstack --format folded"},
+    {"drsnoop", "latency reclaim --by comm --worst 10"},
+    {"memleak", "leaks --comm nginx"},
     {"tcptop", "syscall:sendto,recvfrom ret -f 'ret > 0' --by comm,file --sort sum --format table"},
     {"llcstat", "counter:cache-misses --by comm"},
 }};

@@ -16,10 +16,10 @@ constexpr std::string_view allocating =
 constexpr std::string_view freeing = "free,[f]ree_sized,[f]ree_aligned_sized,_Zd[la]Pv,"
                                      "_Zd[la]Pv[mR]*,_Zd[la]PvSt*";
 
-/// A whole register, whatever the functions declare.
+/// An argument or a result is a whole register here, whatever the functions declare.
 Operand word_of(const Event& event, std::string_view name) {
     Field field = *event.field(name);
-    field.type = {};
+    field.type = name == "func" ? field.type : IntType{};
     field.c_type = nullptr;
     Operand word = field_operand(field);
     word.at_end = event.is_exit();

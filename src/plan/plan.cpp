@@ -13,19 +13,6 @@
 namespace khist {
 namespace {
 
-/// Quoted where a shell would need it.
-std::string as_typed(std::vector<std::string> words) {
-    for (std::string& word : words) {
-        if (!word.empty() &&
-            word.find_first_of(" \t\n'\"\\$`*?[]{}()<>|&;#~!") == std::string::npos)
-            continue;
-        for (size_t at = 0; (at = word.find('\'', at)) != std::string::npos; at += 4)
-            word.replace(at, 1, "'\\''");
-        word = fmt::format("'{}'", word);
-    }
-    return join(words, " ");
-}
-
 Subject describe(const Request& request) {
     Subject subject{.source = request.source,
                     .value = request.durations ? "latency" : request.value,

@@ -3,24 +3,11 @@
 
 #include "hist/runs.hpp"
 #include "render/renderer.hpp"
+#include "render/shades.hpp"
 #include "render/words.hpp"
 
 namespace khist {
 namespace {
-
-struct Shade {
-    char mark;
-    unsigned below;      ///< Percent.
-    unsigned paper, ink; ///< Of the terminal's 256 colours.
-};
-
-/// The steps are small at first, so that a thin tail shows.
-constexpr std::array<Shade, 6> shades{{{'.', 1, 230, 16},
-                                       {':', 5, 222, 16},
-                                       {'+', 15, 215, 16},
-                                       {'*', 30, 208, 16},
-                                       {'#', 60, 160, 231},
-                                       {'@', 101, 88, 231}}};
 
 constexpr size_t count_width = 8;
 constexpr size_t figure_width = 8;
@@ -195,13 +182,10 @@ private:
         for (size_t column = 0; column < counts.size(); ++column) {
             const uint64_t count = counts[column];
             const size_t width = layout.offset(column + 1) - layout.offset(column);
-            const auto* shade = std::find_if(shades.begin(), shades.end(), [&](const Shade& one) {
-                return Value{count} * 100 < Value{all.count} * one.below;
-            });
             if (count == 0)
                 out << std::string(width, ' ');
             else
-                write_cell(out, *shade, width, colour);
+                write_cell(out, shade_of(count, all.count), width, colour);
         }
     }
 

@@ -1,38 +1,22 @@
 // One page that needs nothing else. It reads without its script, which adds the heat map and
 // sorting.
+#include <set>
+
 #include "hist/runs.hpp"
-#include "page_assets.hpp"
 #include "render/key_table.hpp"
+#include "render/page_parts.hpp"
 #include "render/renderer.hpp"
 #include "render/timeline.hpp"
+#include "render/worst.hpp"
 #include "sys/text.hpp"
 
 namespace khist {
 namespace {
 
-/// With the rest of the page, these keep it under 2 MB.
-constexpr size_t timeline_budget = 800'000;
-constexpr size_t keys_budget = 1'000'000;
+/// With the timeline and the rest of the page, this keeps it under 2 MB.
+constexpr size_t keys_budget = 900'000;
 constexpr size_t default_page_top = 200;
 constexpr size_t open_cards = 6;
-
-/// Inert in an element and in a quoted attribute.
-std::string html_text(std::string_view text, char quote = '"') {
-    std::string escaped;
-    for (const char letter : printable(text)) {
-        if (letter == '<' || letter == '>' || letter == '&' || letter == quote)
-            escaped += fmt::format("&#{};", static_cast<int>(letter));
-        else
-            escaped += letter;
-    }
-    return escaped;
-}
-
-void write_fact(Buffer& out, std::string_view name, std::string_view value, bool alarming = false) {
-    if (!value.empty())
-        out.print("<div{}><dt>{}</dt><dd>{}</dd></div>\n", alarming ? " class=\"alarm\"" : "",
-                  html_text(name), html_text(value));
-}
 
 void write_facts(Buffer& out, const Report& origin, const Tally& tally) {
     const Subject& subject = origin.subject;
@@ -57,12 +41,25 @@ void write_facts(Buffer& out, const Report& origin, const Tally& tally) {
     out << "</dl></header>\n";
 }
 
+/// The same for a key in every page, so that a link to it lasts.
+std::string id_of(const Key& key) {
+    constexpr size_t longest = 40;
+    std::string id = "key-";
+    uint64_t hash = 0;
+    for (const char letter : join(key, "\n")) {
+        hash = (hash + static_cast<unsigned char>(letter)) * 0x9e3779b97f4a7c15;
+        if (id.size() < longest)
+            id += std::isalnum(static_cast<unsigned char>(letter)) != 0 ? letter : '_';
+    }
+    return fmt::format("{}-{:08x}", id, hash >> 32);
+}
+
 class Html final : public Renderer {
 public:
     explicit Html(const View& view)
         : subject_(view.subject), options_(view.options), sort_(sort_for(options_, subject_)),
-          labels_(row_labels(subject_.scale, subject_.unit)),
-          totals_(subject_.keys.size(), options_.max_keys), timeline_(subject_) {}
+          histograms_(subject_), totals_(subject_.keys.size(), options_.max_keys),
+          timeline_(subject_, options_.max_keys) {}
 
     void add(Buffer& /*out*/, const Report& report) override {
         totals_.add(report);
@@ -74,143 +71,166 @@ public:
     void page(Buffer& out) override {
         const Tally tally = totals_.tally();
         const Histogram all = combined(tally);
-        out << "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
-               "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-               "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-               "style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n<title>khist: "
-            << html_text(describe(subject_)) << "</title>\n<style>\n"
-            << page_css << "</style></head><body>\n";
+        const KeyTable table(subject_, all, sort_);
+        const std::vector<Series> shown = keys_to_show(tally, all, table);
+        write_page_head(out, describe(subject_));
         Report origin = origins_.report();
         origin.subject = subject_;
         origin.subject.details = details_;
         write_facts(out, origin, tally);
+
         out << "<main><div class=\"overview\">\n<section class=\"card\"><h2>All events</h2>\n";
-        write_histogram(out, all);
+        histograms_.write(out, all);
+        write_caveat_sentences(out, subject_, tally);
         out << "</section>\n";
-        if (timeline_.columns() > 1)
+        if (timeline_.columns() > 1 && all.count != 0)
             out << "<section class=\"card\" id=\"timeline\" data-timeline='"
-                << html_text(timeline_.json(timeline_budget), '\'')
+                << html_text(timeline_.json(shown, tally.worst), '\'')
                 << "'><h2>Over time</h2><noscript>The heat map needs JavaScript.</noscript>"
                    "</section>\n";
         out << "</div>\n";
-        if (!subject_.keys.empty() && !tally.series.empty())
-            write_keys(out, tally, all);
-        out << "</main><footer>khist " KHIST_VERSION ". Percentiles are within 2%; all other "
-               "figures are exact. Point at one to see it in full.</footer>\n<script>\n"
-            << page_js << "</script></body></html>\n";
+        if (!tally.worst.events.empty())
+            write_worst_events(out, tally.worst);
+        if (!shown.empty())
+            write_keys(out, shown, tally.series.size(), table);
+        write_page_end(out);
     }
 
 private:
-    [[nodiscard]] std::string in_full(const Cell& figure) const {
-        const bool plain = figure.name == "count" || figure.name.ends_with('%') ||
-                           figure.exact == "-" || subject_.unit == Unit::none;
-        return plain ? figure.exact : fmt::format("{} {}", figure.exact, unit_name(subject_.unit));
+    static void write_stack(Buffer& out, const std::string& stack) {
+        out << "<ol class=\"stack\">";
+        for (const std::string& frame : frames_of(stack))
+            out << "<li>" << html_text(frame);
+        out << "</ol>\n";
     }
 
-    void write_histogram(Buffer& out, const Histogram& histogram) const {
-        out << "<dl class=\"figures\">";
-        for (const char* name : {"count", "mean", "min", "p50", "p90", "p99", "p99.9", "max"}) {
-            const Cell one = figure_cell(name, histogram, subject_.unit);
-            out.print("<div title=\"{}\"><dt>{}</dt><dd>{}</dd></div>", in_full(one), name,
-                      one.shown);
-            if (histogram.count == 0 || !subject_.has_values())
-                break;
+    void write_worst_events(Buffer& out, const Worst& worst) const {
+        const WorstTable table(subject_, worst, WorstTable::Clock::universal);
+        out << "<section class=\"card\"><h2>Worst events</h2><div class=\"scroll\">"
+               "<table id=\"worst\" class=\"list\"><thead><tr><th class=\"name\">rank";
+        const auto open_cell = [&](const char* tag, const KeyColumn& column) -> Buffer& {
+            return out << tag << (column.kind == KeyColumn::Kind::number ? "" : " class=\"name\"");
+        };
+        for (const KeyColumn& column : table.columns)
+            open_cell("<th", column) << '>' << html_text(column.name);
+        out << "</thead><tbody>\n";
+        for (size_t line = 0; line < table.lines.size(); ++line) {
+            out << "<tr><th scope=\"row\">" << line + 1;
+            for (size_t index = 0; index < table.columns.size(); ++index) {
+                const KeyColumn& column = table.columns[index];
+                const std::string& cell = table.lines[line][index];
+                open_cell("<td", column);
+                if (index == WorstTable::value_column)
+                    out << " title=\""
+                        << histograms_.in_full({"max", cell, to_string(worst.events[line].value)})
+                        << '"';
+                if (column.kind != KeyColumn::Kind::stack) {
+                    out << '>' << html_text(cell);
+                    continue;
+                }
+                out << "><details><summary>" << html_text(short_value(column, cell))
+                    << "</summary>";
+                write_stack(out, cell);
+                out << "</details>";
+            }
+            out << '\n';
         }
-        out << "</dl>\n";
-        if (histogram.count == 0 || !subject_.has_values())
-            return;
-        const uint64_t most = histogram.rows.greatest();
-        out << "<table class=\"rows\">\n";
-        // A long stretch of empty rows is one line, so that 4,096 rows make no megabyte.
-        constexpr size_t long_gap = 8;
-        size_t row = histogram.rows.front().index;
-        for (const Counts::Entry& entry : histogram.rows) {
-            if (entry.index - row >= long_gap)
-                write_row(out, histogram, {std::exchange(row, entry.index), entry.index}, most);
-            for (; row <= entry.index; ++row)
-                write_row(out, histogram, {row, row + 1}, most);
-        }
-        out << "</table>\n";
+        out << "</tbody></table></div></section>\n";
     }
 
-    void write_row(Buffer& out, const Histogram& histogram, RowRange rows, uint64_t most) const {
-        const uint64_t count = histogram.rows.at(rows.begin);
-        out.print("<tr title=\"{}: {} ({})\"><td>{}<td>{}<td>{}<td>",
-                  exact_range(subject_, rows.begin, rows.end - 1), count,
-                  percentage(count, histogram.count), labels_[rows.begin].low,
-                  html_text(labels_[rows.end - 1].high), count);
-        if (count > 0)
-            out.print("<i style=\"width:{:.1f}%\"></i>",
-                      100 * static_cast<double>(count) / static_cast<double>(most));
-        out << '\n';
-    }
-
-    void write_card(Buffer& out, const Series& series, size_t number) const {
-        out.print("<details class=\"card\" id=\"key{}\"{}><summary>{}</summary>\n", number,
-                  number < open_cards ? " open" : "",
-                  html_text(describe(subject_.keys, series.key)));
-        for (size_t i = 0; i < subject_.keys.size(); ++i) {
-            if (subject_.keys[i].kind != KeyColumn::Kind::stack)
-                continue;
-            out << "<ol class=\"stack\">";
-            for (const std::string& frame : frames_of(series.key[i]))
-                out << "<li>" << html_text(frame);
-            out << "</ol>\n";
-        }
-        write_histogram(out, series.histogram);
+    void write_card(Buffer& out, const Series& series, bool is_open) const {
+        out.print("<details class=\"card\" id=\"{}\"{}><summary>{}</summary>\n", id_of(series.key),
+                  is_open ? " open" : "", html_text(describe(subject_.keys, series.key)));
+        for (size_t i = 0; i < subject_.keys.size(); ++i)
+            if (subject_.keys[i].kind == KeyColumn::Kind::stack)
+                write_stack(out, series.key[i]);
+        histograms_.write(out, series.histogram);
         out << "</details>\n";
     }
 
-    void write_line(Buffer& out, const Series& series, size_t number, const KeyTable& table) const {
+    void write_line(Buffer& out, const Series& series, const KeyTable& table) const {
         out << "<tr>";
         for (size_t i = 0; i < subject_.keys.size(); ++i)
-            out.print("<th scope=\"row\"><a href=\"#key{}\">{}</a>", number,
+            out.print("<th scope=\"row\"><a href=\"#{}\">{}</a>", id_of(series.key),
                       html_text(short_value(subject_.keys[i], series.key[i])));
         for (const Cell& one : table.line(series.histogram))
-            out.print("<td title=\"{}\">{}", in_full(one), html_text(one.shown));
+            out.print("<td title=\"{}\">{}", histograms_.in_full(one), html_text(one.shown));
         out << '\n';
     }
 
-    /// Without --top, as many as fit the budget.
-    [[nodiscard]] size_t keys_to_show(const Tally& tally, const Histogram& all,
-                                      const KeyTable& table) const {
-        if (options_.top)
-            return *options_.top;
-        size_t keys = 0;
-        // All events, and [other], which may have as many rows, are there in any case.
-        Buffer trial;
-        write_histogram(trial, all);
-        const size_t fixed = trial.text().size();
-        for (const Series* series : Ranking(tally.series, sort_, default_page_top)) {
-            write_card(trial, *series, keys);
-            write_line(trial, *series, keys, table);
-            if (fixed + trial.text().size() > keys_budget || keys == default_page_top)
-                break;
-            ++keys;
-        }
-        return keys;
+    /// With --top, those greatest by the sort. Otherwise the greatest by each of several figures
+    /// take turns, so that sorting the page by any of them brings up its true leaders.
+    [[nodiscard]] std::vector<Figure> choosing_figures() const {
+        std::vector<Figure> figures{sort_};
+        for (const char* name : {"p99", "max", "total", "count"})
+            if (!options_.top && subject_.has_values() && name != sort_.name())
+                figures.emplace_back(name);
+        return figures;
     }
 
-    void write_keys(Buffer& out, const Tally& tally, const Histogram& all) const {
-        const KeyTable table(subject_, all, sort_);
-        const size_t top = keys_to_show(tally, all, table);
-        const Ranking ranking(tally.series, sort_, top);
-        out << "<section class=\"card\"><h2>Keys";
-        if (top < tally.series.size())
-            out.print(" <small>the top {} of {}</small>", top, tally.series.size());
-        out << "</h2><div class=\"scroll\"><table id=\"keys\"><thead><tr>";
+    /// In the order of the sort, and then one for the rest.
+    [[nodiscard]] std::vector<Series> keys_to_show(const Tally& tally, const Histogram& all,
+                                                   const KeyTable& table) const {
+        const size_t most = std::min(options_.top.value_or(default_page_top), tally.series.size());
+        if (subject_.keys.empty())
+            return {};
+        std::vector<Ranking> rankings;
+        for (const Figure& figure : choosing_figures())
+            rankings.emplace_back(tally.series, figure, std::nullopt);
+        // All events, and [other], which may have as many rows, are there in any case.
+        Buffer trial;
+        histograms_.write(trial, all);
+        const size_t fixed = trial.text().size();
+        std::set<const Series*> chosen;
+        for (size_t turn = 0; chosen.size() < most && turn < most * rankings.size(); ++turn) {
+            const Series* series = rankings[turn % rankings.size()]
+                                       .begin()[static_cast<ptrdiff_t>(turn / rankings.size())];
+            if (is_other(series->key) || chosen.contains(series))
+                continue;
+            if (!options_.top) {
+                write_card(trial, *series, false);
+                write_line(trial, *series, table);
+            }
+            if (fixed + trial.text().size() > keys_budget)
+                break;
+            chosen.insert(series);
+        }
+        std::vector<Series> shown;
+        Series rest{Key(subject_.keys.size(), std::string(other_key))};
+        for (const Series* series : rankings.front()) {
+            if (chosen.contains(series))
+                shown.push_back(*series);
+            else
+                rest.histogram.merge(series->histogram);
+        }
+        if (rest.histogram.count != 0)
+            shown.push_back(std::move(rest));
+        return shown;
+    }
+
+    void write_keys(Buffer& out, const std::vector<Series>& shown, size_t keys,
+                    const KeyTable& table) const {
+        out << "<section class=\"card\"><h2>Keys</h2>\n";
+        if (const size_t named = shown.size() - 1; is_other(shown.back().key) && named < keys) {
+            std::vector<std::string> names;
+            for (const Figure& figure : choosing_figures())
+                names.push_back(figure.name());
+            out.print(
+                "<p class=\"caveat\">These are {} of {} keys: the greatest by {}{}. The rest are "
+                "added up as [other], and --top shows more.\n",
+                named, keys, names.size() > 1 ? "each of " : "", join(names, ", "));
+        }
+        out << "<div class=\"scroll\"><table id=\"keys\" class=\"list\"><thead><tr>";
         for (const KeyColumn& column : subject_.keys)
             out << "<th class=\"name\"><button>" << html_text(column.name) << "</button>";
         for (const std::string_view name : table.columns())
             out << "<th><button>" << name << "</button>";
         out << "</thead><tbody>\n";
-        size_t number = 0;
-        for (const Series* series : ranking)
-            write_line(out, *series, number++, table);
+        for (const Series& series : shown)
+            write_line(out, series, table);
         out << "</tbody></table></div></section>\n<div class=\"cards\">\n";
-        number = 0;
-        for (const Series* series : ranking) {
-            write_card(out, *series, number++);
+        for (size_t number = 0; number < shown.size(); ++number) {
+            write_card(out, shown[number], number < open_cards);
             out.relieve();
         }
         out << "</div>\n";
@@ -219,7 +239,7 @@ private:
     const Subject& subject_;
     const OutputOptions& options_;
     Figure sort_;
-    std::vector<RowLabel> labels_;
+    HistogramWriter histograms_;
     RunTotals totals_;
     Increments increments_;
     Timeline timeline_;

@@ -118,13 +118,17 @@ Destination::Mode destination_mode(const OutputOptions& options) {
                                              : Destination::Mode::truncate;
 }
 
+void check_sort(const OutputOptions& options, const Subject& subject) {
+    if (!subject.has_values() && options.sort && !options.sort->is_count())
+        reject(fmt::format("--sort: {} has no value to sort by", subject.source),
+               "its keys are sorted by count");
+}
+
 std::unique_ptr<Output> make_output(const OutputOptions& options, const Subject& subject) {
     if (options.format->make == nullptr)
         reject(fmt::format("only khist explain writes {}", options.format->name),
                "use --format " + format_choices());
-    if (!subject.has_values() && options.sort && !options.sort->is_count())
-        reject(fmt::format("--sort: {} has no value to sort by", subject.source),
-               "its keys are sorted by count");
+    check_sort(options, subject);
     // A saved report may have a list that nobody has asked for now.
     if (subject.has_worst && !options.batch && !options.format->shows_worst())
         reject(fmt::format("--format {} has no place for --worst", options.format->name),

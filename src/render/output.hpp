@@ -48,6 +48,8 @@ public:
     virtual void finish() = 0;
 };
 
+/// Rejects a --sort by a figure that the subject lacks.
+void check_sort(const OutputOptions& options, const Subject& subject);
 /// Rejects options that do not suit the subject, and fails if the file could not be written, but
 /// changes and creates nothing yet.
 std::unique_ptr<Output> make_output(const OutputOptions& options, const Subject& subject);

@@ -44,23 +44,14 @@ public:
     }
 
 private:
-    static constexpr size_t bar_width = 38;
-
     static std::string bar(uint64_t count, uint64_t most) {
-        return fmt::format(
-            "|{:<{}}|",
-            std::string(static_cast<size_t>((Value{count} * bar_width + most - 1) / most), '#'),
-            bar_width);
+        constexpr size_t width = 38;
+        return bar_of(count, most, width);
     }
 
     /// Where there is no VALUE: a line for each key.
     void write_counts(Buffer& out, const Tally& tally, const Ranking& ranking) const {
-        const auto rate = [&](uint64_t count) {
-            const double seconds = std::chrono::duration<double>(tally.length).count();
-            return seconds > 0
-                       ? humanize_real(static_cast<double>(count) / seconds, Unit::none) + "/s"
-                       : "-";
-        };
+        const auto rate = [&](uint64_t count) { return rate_of(count, tally.length); };
         if (!view_.subject.keys.empty()) {
             uint64_t most = 1;
             for (const Series* series : ranking)

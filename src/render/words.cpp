@@ -120,6 +120,19 @@ std::string humanize(Nanoseconds length) {
     return humanize(length.count(), Unit::ns);
 }
 
+std::string rate_of(uint64_t count, Nanoseconds length, int digits) {
+    const double seconds = std::chrono::duration<double>(length).count();
+    return seconds > 0
+               ? humanize_real(static_cast<double>(count) / seconds, Unit::none, digits) + "/s"
+               : "-";
+}
+
+std::string bar_of(uint64_t count, uint64_t most, size_t width) {
+    return fmt::format(
+        "|{:<{}}|", std::string(static_cast<size_t>((Value{count} * width + most - 1) / most), '#'),
+        width);
+}
+
 std::string percentage(long double part, long double whole) {
     if (whole == 0)
         return "-";

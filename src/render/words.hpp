@@ -33,6 +33,10 @@ bool is_brief(Nanoseconds length);
 /// Local "10:00:00", with milliseconds if `fine`; or the seconds on a recording's clock.
 std::string clock_time(Nanoseconds time, bool fine);
 std::string humanize(Nanoseconds length);
+/// "12.5/s". `digits` is as for humanize_real().
+std::string rate_of(uint64_t count, Nanoseconds length, int digits = 3);
+/// "|###   |". Any count but 0 has a mark.
+std::string bar_of(uint64_t count, uint64_t most, size_t width);
 /// "12.5%"; a part that is not nothing never reads as 0.
 std::string percentage(long double part, long double whole);
 

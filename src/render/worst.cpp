@@ -16,7 +16,8 @@ std::string shown_value(const WorstEvent& event, const KeyColumn& column) {
 
 } // namespace
 
-WorstTable::WorstTable(const Subject& subject, const Worst& worst) : lines(worst.events.size()) {
+WorstTable::WorstTable(const Subject& subject, const Worst& worst, Clock clock)
+    : lines(worst.events.size()) {
     using Kind = KeyColumn::Kind;
     const auto& events = worst.events;
     // A key that only repeats a column is left out.
@@ -40,6 +41,8 @@ WorstTable::WorstTable(const Subject& subject, const Worst& worst) : lines(worst
     };
     const bool has_days = varies([](const WorstEvent& event) { return day_of(event.time); });
     add({"time"}, [&](const WorstEvent& event) {
+        if (clock == Clock::universal && is_date(event.time))
+            return iso_time(event.time);
         return (has_days ? day_of(event.time) + ' ' : "") + clock_time(event.time, true);
     });
     add({subject.is_snapshot() ? "age" : printable(subject.value), Kind::number},

@@ -7,7 +7,9 @@ namespace khist {
 
 /// The list as a table of text: when, how much, who, the key, and what --show adds.
 struct WorstTable {
-    WorstTable(const Subject& subject, const Worst& worst);
+    enum class Clock { local, universal };
+
+    WorstTable(const Subject& subject, const Worst& worst, Clock clock = Clock::local);
 
     std::vector<KeyColumn> columns;
     std::vector<std::vector<std::string>> lines;

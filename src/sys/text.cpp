@@ -89,6 +89,27 @@ std::string join(std::span<const std::string> pieces, std::string_view separator
     return joined;
 }
 
+std::string as_typed(std::vector<std::string> words) {
+    for (std::string& word : words) {
+        if (!word.empty() &&
+            word.find_first_of(" \t\n'\"\\$`*?[]{}()<>|&;#~!") == std::string::npos)
+            continue;
+        for (size_t at = 0; (at = word.find('\'', at)) != std::string::npos; at += 4)
+            word.replace(at, 1, "'\\''");
+        word = fmt::format("'{}'", word);
+    }
+    return join(words, " ");
+}
+
+std::string shortened(std::string text, size_t most) {
+    if (text.size() <= most)
+        return text;
+    size_t end = most - 3;
+    while (end > 0 && (text[end] & 0xc0) == 0x80) // It continues a character.
+        --end;
+    return text.replace(end, std::string::npos, "...");
+}
+
 std::string_view trim(std::string_view text) {
     constexpr std::string_view blanks = " \t\r\n";
     text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));

@@ -14,6 +14,10 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
 /// item.
 std::vector<std::string> split_list(std::string_view text);
 std::string join(std::span<const std::string> pieces, std::string_view separator);
+/// A command line, in which words are quoted where a shell would need it.
+std::string as_typed(std::vector<std::string> words);
+/// At most this many bytes, and so at most as many columns. "..." marks a cut.
+std::string shortened(std::string text, size_t most);
 std::string_view trim(std::string_view text);
 
 /// Valid UTF-8 that a terminal shows as text: control characters, direction overrides and

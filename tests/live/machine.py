@@ -5,6 +5,7 @@ import os
 import platform
 import re
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -110,6 +111,26 @@ def loop_device(file):
         yield Path(path).name
     finally:
         subprocess.run(["losetup", "--detach", path], check=True)
+
+
+@contextlib.contextmanager
+def scsi_disk():
+    """In a guest, /dev/sda, which can be made slow or faulty. Yields its driver's folder."""
+    if not any(Path("/lib/modules").glob(f"{os.uname().release}/kernel/drivers/scsi/scsi_debug.ko*")):
+        pytest.skip("this kernel has no scsi_debug")
+    subprocess.run(["modprobe", "sd_mod"], check=True)
+    subprocess.run(["modprobe", "scsi_debug", "dev_size_mb=4", "delay=0"], check=True)
+    driver = Path("/sys/bus/pseudo/drivers/scsi_debug")
+    deadline = time.monotonic() + TIMEOUT
+    while not Path("/sys/block/sda/queue/scheduler").exists() or not Path("/dev/sda").exists():
+        assert time.monotonic() < deadline
+    do("disk", "/dev/sda", "read", 1, 4096)  # Opening it waits for the scan of its partitions.
+    try:
+        yield driver
+    finally:
+        for setting in ("opts", "every_nth", "ndelay", "delay"):
+            with contextlib.suppress(OSError):  # A request may still be under way.
+                (driver / setting).write_text("0")
 
 
 def disk_counts(name):

@@ -198,16 +198,7 @@ def test_block_requests_agree_with_diskstats(tmp_path):
 
 @pytest.mark.guest
 def test_a_request_that_is_requeued_or_completes_in_parts_is_one_sample():
-    if not any(Path("/lib/modules").glob(f"{os.uname().release}/kernel/drivers/scsi/scsi_debug.ko*")):
-        pytest.skip("this kernel has no scsi_debug")
-    subprocess.run(["modprobe", "sd_mod"], check=True)
-    subprocess.run(["modprobe", "scsi_debug", "dev_size_mb=4", "delay=0"], check=True)
-    driver = Path("/sys/bus/pseudo/drivers/scsi_debug")
-    deadline = time.monotonic() + TIMEOUT
-    while not Path("/sys/block/sda/queue/scheduler").exists() or not Path("/dev/sda").exists():
-        assert time.monotonic() < deadline
-    do("disk", "/dev/sda", "read", 1, 4096)  # Opening it waits for the scan of its partitions.
-    with Tracing("latency", "block", "--by", "op") as timed, \
+    with scsi_disk() as driver, Tracing("latency", "block", "--by", "op") as timed, \
             Tracing("block:block_rq_requeue", "nr_sector") as requeues, \
             Tracing("-f", "nr_sector > 0 && nr_sector < 128", "block:block_rq_complete", "nr_sector") as parts:
         before = disk_counts("sda")["read"]

@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "collect/bpf/placement.hpp"
 #include "sys/error.hpp"
 #include "sys/machine.hpp"
 #include "sys/text.hpp"
@@ -45,13 +46,19 @@ void add_descendants(const std::vector<uint32_t>& pids, const SharedMaps& maps) 
     }
 }
 
-[[noreturn]] void fail_to_attach(const Plan& plan, const Event& event, const HookChoice& choice) {
+[[noreturn]] void fail_to_attach(const Plan& plan, const ProbeGroup& group,
+                                 const HookChoice& choice) {
+    const Event& event = group.front()->event;
     const std::string all = join(choice.passed_over, "; ");
     if (plan.attach != Attach::automatic)
         fail(fmt::format("--attach cannot be followed ({})", all), "drop it to let khist choose");
-    if (event.kind == Event::Kind::tracepoint &&
-        all.find("only the record has") != std::string::npos &&
-        all.find("the record of") != std::string::npos)
+    const auto reads_both = [](const Probe* probe) {
+        return reads_arguments(*probe) && probe->reads([](const Operand& operand) {
+            return operand.origin == Operand::Origin::field &&
+                   operand.field.storage < Field::Storage::argument;
+        });
+    };
+    if (std::any_of(group.begin(), group.end(), reads_both))
         fail(fmt::format("khist cannot read both the arguments and the fields of {} ({})",
                          event.name, all),
              fmt::format("take all from its arguments, which khist list {} shows", event.name));
@@ -99,7 +106,7 @@ void Attachment::attach_group(const RunFacts& run, const ProbeGroup& group) {
             }
         });
     if (!choice.hook)
-        fail_to_attach(run.plan, group.front()->event, choice);
+        fail_to_attach(run.plan, group, choice);
     if (const std::string name = hook_name(*choice.hook);
         !is_one_of(name, join(split(method_.attach, "+"), " ")))
         method_.attach += (method_.attach.empty() ? "" : "+") + name;
@@ -119,6 +126,11 @@ void Attachment::follow_family(const RunFacts& run, pid_t command) {
     } catch (const Error& error) {
         method_.passed_over.push_back(fmt::format("classic, for forks: {}", error.what()));
     }
+}
+
+void Attachment::set_attached(bool attached) {
+    for (Program& program : programs_)
+        program.set_attached(attached);
 }
 
 std::optional<uint64_t> Attachment::take_misses() {

@@ -15,6 +15,8 @@ public:
     /// The events that the kernel has skipped since the last call. Nothing if it counted none and
     /// does not count them all.
     std::optional<uint64_t> take_misses();
+    /// The programs stay loaded.
+    void set_attached(bool attached);
 
 private:
     void attach_group(const RunFacts& run, const ProbeGroup& group);

@@ -60,6 +60,17 @@ public:
         return Wake::threshold;
     }
 
+    void rest(bool resting) override {
+        // The two ends of a pair come and go one at a time, and nothing may count meanwhile.
+        drain(Store::Occasion::last);
+        attachment_.set_attached(!resting);
+        clock_.rest(resting);
+        if (resting)
+            store_.forget_starts();
+        else
+            store_.open();
+    }
+
     Tally take(bool last) override {
         const Nanoseconds now = monotonic_now();
         Tally tally = clock_.lap();

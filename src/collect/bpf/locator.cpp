@@ -338,6 +338,8 @@ Operand Locator::resolve(const Operand& operand) const {
     case Origin::constant:
     case Origin::computed:
     case Origin::hook:
+    case Origin::carried:
+    case Origin::duration:
         return operand;
     case Origin::memory:
         return load(operand);

@@ -81,7 +81,7 @@ Descriptor create_map(bpf_map_type type, const std::string& name, TableShape sha
 } // namespace
 
 khist_sizes size_live_tables(const Plan& plan) {
-    // All the lanes are one entry of their map.
+    // All the lanes are one entry of their map, and so are all the starts.
     constexpr size_t kmalloc_max_size = 4 << 20;
     return size_tables(plan,
                        {.cpus = cpu_numbers("possible").back() + 1,
@@ -96,7 +96,8 @@ void SharedMaps::Unmap::operator()(void* memory) const {
 SharedMaps::SharedMaps(const Plan& plan, const khist_sizes& sizes) {
     for (size_t table = 0; table < KHIST_TABLES; ++table)
         add_array(table_names.at(table), shape_of(static_cast<khist_table>(table), sizes),
-                  table == KHIST_LANES || table == KHIST_CONTROL || table == KHIST_KNOWN
+                  table == KHIST_LANES || table == KHIST_CONTROL || table == KHIST_STARTS ||
+                          table == KHIST_KNOWN
                       ? Use::sole_entry
                       : Use::mapped);
     add_array("khist_observed", {sizeof(khist_observations), 1}, Use::sole_entry);

@@ -172,7 +172,7 @@ private:
 } // namespace
 
 Program::Program(const ProgramSpec& spec, const SharedMaps& maps)
-    : skeleton_(nullptr, khist_bpf__destroy) {
+    : skeleton_(nullptr, khist_bpf__destroy), target_(spec.target) {
     const Target& target = spec.target;
     // Many kernels refuse this hook, and an empty program finds that out sooner.
     if (target.hook == Hook::fentry && !load_empty_program(program_type(target), target.id))
@@ -189,7 +189,8 @@ Program::Program(const ProgramSpec& spec, const SharedMaps& maps)
         bpf_program__set_attach_target(program, maps.alarms(), nullptr);
     bpf_program__set_autoload(program, true);
     loader.load();
-    attach_program(*program, target, links_);
+    program_ = program;
+    set_attached(true);
     // Before Linux 5.19, a process that has given up its capabilities may not call bpf() at all.
     if (spec.counts_its_misses)
         statistics_ =
@@ -197,6 +198,12 @@ Program::Program(const ProgramSpec& spec, const SharedMaps& maps)
                             O_RDONLY | O_CLOEXEC));
     if (spec.counts_its_misses && !statistics_)
         fail_system(errno, "cannot read /proc/self/fdinfo", "mount proc on /proc");
+}
+
+void Program::set_attached(bool attached) {
+    { const Links former = std::exchange(links_, {}); }
+    if (attached)
+        attach_program(*program_, target_, links_);
 }
 
 uint64_t Program::misses() const {

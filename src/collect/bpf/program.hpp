@@ -28,9 +28,12 @@ public:
 
     /// How often the kernel did not run it. This needs no privilege.
     [[nodiscard]] uint64_t misses() const;
+    void set_attached(bool attached);
 
 private:
     std::unique_ptr<khist_bpf, void (*)(khist_bpf*)> skeleton_;
+    bpf_program* program_ = nullptr;
+    Target target_;
     Descriptor statistics_;
     Links links_;
 };

@@ -1,7 +1,6 @@
 #include "collect/specialise/liveness.hpp"
 
 #include <algorithm>
-#include <map>
 #include <utility>
 
 namespace khist {
@@ -118,17 +117,6 @@ void DataFlow::remove_dead_code(Function& function) const {
         for (Instruction& instruction : kept)
             instruction.target = numbers[instruction.target];
         function = std::move(kept);
-    }
-}
-
-void DataFlow::pack_spills(Function& function) const {
-    std::map<size_t, int> offsets; // By slot.
-    for (Instruction& instruction : function) {
-        if (const auto slot = spill_slot(instruction)) {
-            const int next = (lowest_variable_ & ~7) - 8 * static_cast<int>(offsets.size() + 1);
-            instruction.code.off = static_cast<int16_t>(
-                offsets.try_emplace(*slot, next).first->second + (instruction.code.off & 7));
-        }
     }
 }
 

@@ -27,9 +27,8 @@ public:
     /// Drops the instructions whose results nothing needs, and jumps and copies that change
     /// nothing.
     void remove_dead_code(Function& function) const;
-    /// Moves the spill slots that are still in use up against the variables. The verifier counts a
-    /// frame down to its lowest slot, and all frames of a chain of calls share 512 bytes.
-    void pack_spills(Function& function) const;
+    /// Its offset from the frame pointer.
+    [[nodiscard]] int lowest_variable() const { return lowest_variable_; }
 
 private:
     [[nodiscard]] bool is_dead(const Function& function, size_t number,

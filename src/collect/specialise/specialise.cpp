@@ -4,6 +4,7 @@
 #include <map>
 
 #include "collect/specialise/registers.hpp"
+#include "collect/specialise/spills.hpp"
 
 namespace khist {
 namespace {
@@ -99,11 +100,11 @@ LinkedProgram specialise(const LinkedProgram& program, const Constants& constant
         return calls_function(call) ? arities[static_cast<size_t>(call.imm)]
                                     : helper_arity(call.imm);
     });
-    auto evaluated = evaluate_function(main, flow, constants);
+    auto evaluated = evaluate_function(widen_spills(main, flow), flow, constants);
     if (evaluated && passes == Passes::registers)
         allocate_registers(*evaluated, flow);
     if (evaluated)
-        flow.pack_spills(*evaluated);
+        pack_spills(*evaluated, flow);
     auto code = evaluated ? encode_function(*evaluated) : std::nullopt;
     if (!code)
         return program;

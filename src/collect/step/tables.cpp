@@ -87,7 +87,7 @@ TableShape shape_of(khist_table table, const khist_sizes& sizes) {
     case KHIST_SPILLS:
         return {sizeof(__u64), (size_t{sizes.spill_mask} + 1) * 2};
     case KHIST_STARTS:
-        return {sizeof(khist_start) + khist_kept_words(&sizes) * 8, size_t{sizes.start_mask} + 1};
+        return {sizes.start_size, size_t{sizes.start_mask} + 1};
     case KHIST_WORST:
         return {sizeof(khist_worst) + (khist_kept_words(&sizes) + sizes.late_words) * 8,
                 std::max<size_t>((size_t{sizes.worst_mask} + 1) * 2 * sizes.worst_slots, 1)};
@@ -109,6 +109,7 @@ khist_sizes size_tables(const Plan& plan, const TableLimits& limits) {
     sizes.key_words = plan.key_words();
     sizes.carried_words = plan.carried_words();
     sizes.early_words = plan.words_in(KeyPart::Region::early);
+    sizes.start_size = static_cast<__u32>(sizeof(khist_start) + khist_kept_words(&sizes) * 8);
     sizes.late_words = plan.words_in(KeyPart::Region::late);
     if (plan.worst != 0 && plan.held == Plan::Held::nothing)
         size_worst_lists(plan, limits, sizes);
@@ -130,12 +131,13 @@ khist_sizes size_tables(const Plan& plan, const TableLimits& limits) {
     if (plan.pairs()) {
         const size_t share = plan.is_compact ? compact_share : 1;
         sizes.known_mask = static_cast<__u32>(known_words / share - 1);
-        const size_t fit = room() / shape_of(KHIST_STARTS, sizes).entry_size;
+        // An allocator's call ends at once, so few are under way.
+        const size_t wanted =
+            plan.held == Plan::Held::blocks
+                ? fewest_starts
+                : std::clamp(room() / sizes.start_size, fewest_starts, most_starts);
         sizes.start_mask = static_cast<__u32>(
-            std::bit_floor(plan.held == Plan::Held::blocks
-                               ? fewest_starts
-                               : std::clamp(fit, fewest_starts, most_starts) / share) -
-            1);
+            std::bit_floor(std::min(wanted / share, limits.largest_entry / sizes.start_size)) - 1);
     }
     // CPUs share lanes only where there are so many that a lane each would not fit.
     const size_t lanes_room = std::min(std::max(room(), mebibyte), limits.largest_entry);

@@ -18,7 +18,7 @@ struct TableShape {
 
 struct TableLimits {
     size_t cpus = 1;
-    size_t largest_entry = SIZE_MAX; ///< For all the lanes together.
+    size_t largest_entry = SIZE_MAX; ///< For all the lanes together, and for all the starts.
     size_t other_bytes = 0;          ///< What the collector's own tables take.
 };
 

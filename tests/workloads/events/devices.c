@@ -43,6 +43,18 @@ void step_tcp(void) {
     exchange(client, accept(server, NULL, NULL));
 }
 
+// swamp PORT: listens there, accepts nothing, and connects again and again.
+void step_swamp(void) {
+    const struct sockaddr_in address = {.sin_family = AF_INET,
+                                        .sin_port = htons((uint16_t)next_number()),
+                                        .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    const struct sockaddr* place = (const struct sockaddr*)&address;
+    const int server = socket(AF_INET, SOCK_STREAM, 0);
+    require(bind(server, place, sizeof address) == 0 && listen(server, 1) == 0, "listen");
+    while (connect(socket(AF_INET, SOCK_STREAM, 0), place, sizeof address) == 0) {
+    }
+}
+
 // disk DEVICE read|write|sync COUNT SIZE: direct requests at sector 0. `sync` flushes after each.
 void step_disk(void) {
     const int disk = open(next_word(), O_RDWR | O_DIRECT);

@@ -132,6 +132,8 @@ static const struct {
     {"udp", step_udp},
     {"tcp", step_tcp},
     {"disk", step_disk},
+    {"swamp", step_swamp},
+    {"thrash", step_thrash},
     {"deny", step_deny},
     {"call", step_call},
     {"forks", step_forks},

@@ -30,6 +30,8 @@ void step_call(void);
 void step_udp(void);
 void step_tcp(void);
 void step_disk(void);
+void step_swamp(void);
+void step_thrash(void);
 
 void step_signals(void);
 void step_socket_errors(void);

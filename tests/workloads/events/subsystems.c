@@ -76,6 +76,15 @@ void step_page_cache(void) {
         data[0] = mapped[at];
 }
 
+// thrash DEVICE: touches the pages of its first 4 MiB in turn, for ever.
+void step_thrash(void) {
+    const size_t size = 4 << 20;
+    char* mapped = mmap(NULL, size, PROT_READ, MAP_SHARED, open(next_word(), O_RDONLY), 0);
+    require(mapped != MAP_FAILED && madvise(mapped, size, MADV_RANDOM) == 0, "mmap");
+    for (size_t at = 0;; at = (at + 4096) % size)
+        data[0] = ((volatile char*)mapped)[at];
+}
+
 // reclaim FOLDER: has the kernel take memory back from that cgroup.
 void step_reclaim(void) {
     const int reclaim = openat(open(next_word(), O_PATH), "memory.reclaim", O_WRONLY);

@@ -1,0 +1,1 @@
+khist_module(overview khist_render)
