@@ -175,12 +175,17 @@ const Subcommand& take_subcommand(std::vector<std::string>& operands) {
     }
     const std::string& first = operands.front();
     if (first.find(':') == std::string::npos && !command_for_tool(first))
-        if (const std::string nearest = suggest(first, names, ""); !nearest.empty())
+        if (const Suggestion nearest = suggest(first, names, ""); !nearest.empty())
             reject(fmt::format("\"{}\" is no subcommand and no GROUP:EVENT", first), nearest);
     return subcommands.front();
 }
 
 } // namespace
+
+bool is_subcommand(std::string_view word) {
+    return std::any_of(subcommands.begin() + 1, subcommands.end(),
+                       [&](const Subcommand& command) { return command.name == word; });
+}
 
 Invocation parse_command_line(std::span<const std::string> words) {
     Words sorted = sort_words(words);

@@ -13,6 +13,7 @@ struct Invocation {
     std::string answer; ///< For --help and --version: what to print, with nothing to run.
 };
 
+bool is_subcommand(std::string_view word);
 /// `words` does not include the program's name.
 Invocation parse_command_line(std::span<const std::string> words);
 

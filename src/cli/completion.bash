@@ -33,7 +33,7 @@ _khist_argument() {
     local kept=
     [[ $cur == *,* ]] && kept=${cur%,*},
     case $1 in
-    --by | --match)
+    --by | --match | --show)
         _khist_offer "$kept" < <(
             ((${#operands[@]})) && _khist_fields "${operands[0]}"
             printf '%s\n' comm pid ppid tid cpu uid cgroup service container file event kstack ustack
@@ -75,6 +75,8 @@ _khist() {
             [[ ${words[i++]} == --input ]] && input=(--input "${words[i]}")
         elif ((${#subcommand[@]} + ${#operands[@]} == 0)) && grep -qxF -- "${words[i]}" <<<"$subcommands"; then
             subcommand=("${words[i]}")
+        elif [[ ${subcommand[*]}/${#operands[@]}/${words[i]} == top/0/latency ]]; then
+            subcommand=(top latency)
         elif [[ ${words[i]} != -* ]]; then
             operands+=("${words[i]}")
         fi
@@ -90,9 +92,10 @@ _khist() {
     else
         case ${subcommand[*]}/${#operands[@]} in
         /0) _khist_offer '' < <(echo "$subcommands" && _khist_sources) ;;
-        /1) _khist_offer '' < <(_khist_fields "${operands[0]}") ;;
-        latency/0 | list/0) _khist_offer '' < <(sed -n '/^WHAT/,/^$/s/^  \([a-z]*\) .*/\1/p' <<<"$help" && _khist_sources) ;;
-        latency/1) _khist_offer '' < <(_khist_sources) ;;
+        top/0) _khist_offer '' < <(echo latency && _khist_sources) ;;
+        /1 | top/1) _khist_offer '' < <(_khist_fields "${operands[0]}") ;;
+        *latency/0 | list/0) _khist_offer '' < <(sed -n '/^WHAT/,/^$/s/^  \([a-z]*\) .*/\1/p' <<<"$help" && _khist_sources) ;;
+        *latency/1) _khist_offer '' < <(_khist_sources) ;;
         report/* | explain/0 | serve/0) _filedir ;;
         esac
     fi

@@ -31,8 +31,6 @@ std::optional<Nanoseconds> read_operands(Settings& settings) {
 
 void settle_scope(Settings& settings) {
     Scope& scope = settings.request.scope;
-    if (scope.children && (scope.pids.empty() || !scope.tids.empty()))
-        reject("--children goes with --pid alone", "give -p PID, and no --tid");
     scope.command = !settings.request.command.empty() && !settings.system_wide &&
                     scope.pids.empty() && scope.tids.empty();
     if (scope.cgroup && !settings.input)

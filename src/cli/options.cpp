@@ -222,7 +222,7 @@ const Option& find_option(std::string_view name, unsigned usage) {
 
 void apply_histogram_option(Settings& settings, const std::string& name, const std::string& value) {
     const Option& option = find_option(name, settings.request.durations ? for_latency : for_values);
-    if (option.apply == nullptr || option.name != name || is_one_of(name, "worst show pending"))
+    if (option.apply == nullptr || option.name != name)
         reject(name + " does not describe a histogram", "leave it out");
     option.apply(settings, value);
 }

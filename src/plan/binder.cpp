@@ -178,11 +178,12 @@ void Binder::reject_name(const Pair& pair, std::string_view name, Use use, bool 
         if (std::find(known.begin(), known.end(), argument.name) == known.end())
             known.push_back(argument.name);
     const std::string listing = known.empty() ? "it has none" : "it has " + join(known, ", ");
-    const std::string nearest = suggest(name, known, "");
+    Suggestion remedy = suggest(name, known, "");
+    remedy.assign(remedy.empty() ? listing : fmt::format("{} ({})", remedy.c_str(), listing));
     reject(fmt::format("{} has no field \"{}\"{}",
                        pair.end == nullptr ? pair.start->event.name : request_.source, name,
                        for_end ? " at its end" : ""),
-           nearest.empty() ? listing : fmt::format("{} ({})", nearest, listing));
+           remedy);
 }
 
 CType Binder::record_at(const std::string& text) const {
@@ -196,8 +197,9 @@ void Binder::bind_value(Plan& plan) {
                         : text.empty()     ? constant_operand(0)
                                            : parse_operand(text, vocabulary(pair, Use::value));
         if (value.field.kind == Field::Kind::text)
-            reject(fmt::format("{} is a string, and VALUE is an integer", text),
-                   fmt::format("count by it with --by {}", text));
+            reject(
+                fmt::format("{} is a string, and VALUE is an integer", text),
+                fmt::format("count by it: khist {} 10", as_typed({request_.source, "--by", text})));
         if (value.field.kind == Field::Kind::array)
             reject(fmt::format("{} is an array, and VALUE is an integer", text),
                    fmt::format("name an element, such as {}[0]", text));

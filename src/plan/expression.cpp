@@ -418,7 +418,8 @@ auto parse_as(std::string_view what, std::string_view text, const Vocabulary& wo
         if (Scanner(text).identifier() == text)
             throw;
         throw Error(error.status(),
-                    fmt::format("bad {}: {}{}", what, error.what(), parser.pointer()));
+                    fmt::format("bad {}: {}{}", what, error.what(), parser.pointer()), {},
+                    error.correction());
     }
 }
 

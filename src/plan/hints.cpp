@@ -74,7 +74,10 @@ void reject_event(const SourceName& name, Catalog& catalog, bool or_preset) {
         reject(fmt::format("{} is a glob, and START and END are named in full", text),
                fmt::format("see the matches: khist list '{}'", text));
     if (text.starts_with("syscalls:") && !text.starts_with("syscalls:sys"))
-        reject(cause, "did you mean syscall" + text.substr(text.find(':')) + '?');
+        reject(cause, suggest(text, std::array{"syscall" + text.substr(text.find(':'))}, ""));
+    if (text.find('{') != std::string::npos)
+        reject("khist takes a source and a value, and no program",
+               "for hist(args->count), write: khist syscalls:sys_enter_read count 10");
     std::vector<std::string> names = catalog.event_names();
     std::string remedy =
         catalog.live() ? "khist list shows the events" : "khist list --input shows its events";

@@ -205,6 +205,9 @@ bool Plan::nests() const {
 }
 
 Plan make_plan(const Request& request, Catalog& catalog) {
+    if (const Scope& scope = request.scope;
+        scope.children && (scope.pids.empty() || !scope.tids.empty()))
+        reject("--children goes with --pid alone", "give -p PID, and no --tid");
     if (!request.show.empty() && request.worst == 0)
         reject("--show adds to the events that --worst lists", "add --worst 10");
     if (request.worst != 0 && !request.durations && request.value.empty())

@@ -164,6 +164,10 @@ Probe call_probe(const Call& call, Probe::Role role) {
 
 Source pair_source(const Request& request, const SourceName& name, Catalog& catalog) {
     const SourceName end_name = parse_source(request.end);
+    if (end_name.kind == SourceName::Kind::word && name.names_calls() && catalog.live() &&
+        find_preset(end_name.text) == nullptr)
+        reject(fmt::format("{} is no event, and a duration takes no VALUE", request.end),
+               "for a value, leave out latency, as in: khist syscall:read count 10");
     if (request.match.empty() && !request.keep)
         if (const auto calls = catalog.find_calls_between(name, end_name); !calls.empty())
             return call_source(calls);
@@ -241,7 +245,7 @@ Source find_source(const Request& request, const SourceName& name, Catalog& cata
         source.probes.push_back(probe_on(std::move(event), Probe::Role::count));
     if (request.durations)
         reject(fmt::format("{} is one event, and a duration needs two", request.source),
-               "name the END too, or a WHAT such as block, runq or syscall:read");
+               "name the END too, or a WHAT, as in: khist latency syscall:read 10");
     return source;
 }
 

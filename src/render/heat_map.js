@@ -87,13 +87,13 @@ class HeatMap {
 
   // For each key that has events in a stretch of time: their sum, their maximum, and each band's count.
   totals(from = this.from, to = this.to) {
-    const totals = new Map();
+    const totals = new Map(), unknown = 0 / 0;
     for (const [, , ...items] of this.within(this.data.keyed, from, to)) {
       for (const [key, sum, max, band, ...counts] of items) {
         if (!totals.has(key)) totals.set(key, {sum: 0, max, counts: this.data.bands.map(() => 0)});
         const total = totals.get(key);
-        total.sum += sum ?? NaN;
-        total.max = Math.max(total.max ?? NaN, max ?? NaN);
+        total.sum += sum ?? unknown;
+        total.max = Math.max(total.max ?? unknown, max ?? unknown);
         counts.forEach((count, i) => { total.counts[band + i] += count; });
       }
     }

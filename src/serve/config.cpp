@@ -27,8 +27,9 @@ constexpr long most_dots = 5000;
 
 // The keys of a histogram. The command line's other options concern output, which serve fixes.
 constexpr std::string_view list_keys = "buckets by match pid tid cpu";
-constexpr std::string_view other_keys = "name source value latency power max linear unit filter "
-                                        "end-filter keep max-keys comm cgroup backend attach";
+constexpr std::string_view other_keys =
+    "name source value latency power max linear unit filter "
+    "end-filter keep max-keys children comm cgroup backend attach";
 
 struct Pair {
     std::string key;
@@ -121,7 +122,11 @@ HistogramConfig read_histogram(const ServeConfig& config, const toml::table& tab
                 read_name(pair, histogram);
             else if (pair.key == "source" || pair.key == "latency")
                 read_source(pair, histogram);
-            else
+            else if (pair.key == "children" && !pair.value->is_boolean())
+                reject("children must be true or false", "write children = true");
+            else if (pair.key == "children" && pair.value->value_or(false))
+                histogram.options.push_back({pair.key, "", pair.line});
+            else if (pair.key != "children")
                 histogram.options.push_back(entry_of(pair));
         });
     if (histogram.name.line == 0 || histogram.source.line == 0)

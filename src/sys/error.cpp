@@ -9,8 +9,10 @@
 
 namespace khist {
 
-Error::Error(Status status, const std::string& cause, const std::string& remedy)
-    : std::runtime_error(remedy.empty() ? cause : cause + "; " + remedy), status_(status) {}
+Error::Error(Status status, const std::string& cause, const std::string& remedy,
+             Correction correction)
+    : std::runtime_error(remedy.empty() ? cause : cause + "; " + remedy), status_(status),
+      correction_(std::move(correction)) {}
 
 void fail(const std::string& cause, const std::string& remedy) {
     throw Error(Status::failed, cause, remedy);
@@ -22,6 +24,10 @@ void fail_system(int code, const std::string& action, const std::string& remedy)
 
 void reject(const std::string& cause, const std::string& remedy) {
     throw Error(Status::usage, cause, remedy);
+}
+
+void reject(const std::string& cause, const Suggestion& remedy) {
+    throw Error(Status::usage, cause, remedy, remedy.correction);
 }
 
 void note(std::string_view message) {

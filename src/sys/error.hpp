@@ -17,14 +17,27 @@ enum class Status : int {
     not_found = 127,
 };
 
+/// A word of the command line that is probably a slip for another.
+struct Correction {
+    std::string typed, meant;
+};
+
+/// A remedy that may be such a correction.
+struct Suggestion : std::string {
+    Correction correction;
+};
+
 /// A cause and its remedy. what() is "cause; remedy".
 class Error : public std::runtime_error {
 public:
-    Error(Status status, const std::string& cause, const std::string& remedy = {});
+    Error(Status status, const std::string& cause, const std::string& remedy = {},
+          Correction correction = {});
     [[nodiscard]] Status status() const { return status_; }
+    [[nodiscard]] const Correction& correction() const { return correction_; }
 
 private:
     Status status_;
+    Correction correction_;
 };
 
 /// Throws Status::failed.
@@ -33,6 +46,7 @@ private:
 [[noreturn]] void fail_system(int code, const std::string& action, const std::string& remedy = {});
 /// Throws Status::usage.
 [[noreturn]] void reject(const std::string& cause, const std::string& remedy = {});
+[[noreturn]] void reject(const std::string& cause, const Suggestion& remedy);
 
 /// Writes "khist: message" to stderr, as inert text. The message may have several lines.
 void note(std::string_view message);

@@ -30,15 +30,21 @@ size_t printable_length(std::string_view text) {
     return code < lowest || code > 0x10ffff || surrogate || reorders ? 0 : length;
 }
 
+/// Two neighbours that have changed places count as one slip.
 size_t edit_distance(std::string_view from, std::string_view to) {
     std::vector<size_t> row(to.size() + 1);
     std::iota(row.begin(), row.end(), 0);
-    for (const char letter : from) {
-        size_t diagonal = row[0]++;
+    std::vector<size_t> above = row;
+    std::vector<size_t> further_above = row;
+    for (size_t at = 0; at < from.size(); ++at) {
+        further_above.swap(above);
+        above.swap(row);
+        row[0] = at + 1;
         for (size_t i = 1; i < row.size(); ++i) {
-            const size_t replaced = diagonal + (letter == to[i - 1] ? 0 : 1);
-            diagonal = row[i];
-            row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
+            row[i] = std::min(
+                {above[i - 1] + (from[at] == to[i - 1] ? 0 : 1), above[i] + 1, row[i - 1] + 1});
+            if (at > 0 && i > 1 && from[at] == to[i - 2] && from[at - 1] == to[i - 1])
+                row[i] = std::min(row[i], further_above[i - 2] + 1);
         }
     }
     return row.back();
@@ -144,8 +150,8 @@ bool is_glob(std::string_view pattern) {
     return pattern.find_first_of("*?[") != std::string_view::npos;
 }
 
-std::string suggest(std::string_view misspelt, std::span<const std::string> names,
-                    std::string otherwise) {
+Suggestion suggest(std::string_view misspelt, std::span<const std::string> names,
+                   std::string otherwise) {
     constexpr size_t most_shown = 3;
     constexpr size_t longest_compared = 128;
     misspelt = misspelt.substr(0, longest_compared);
@@ -162,7 +168,10 @@ std::string suggest(std::string_view misspelt, std::span<const std::string> name
         if (distance == best && nearest.size() < most_shown)
             nearest.push_back(name);
     }
-    return nearest.empty() ? std::move(otherwise) : "did you mean " + join(nearest, " or ") + "?";
+    if (nearest.empty())
+        return {std::move(otherwise), {}};
+    return {"did you mean " + join(nearest, " or ") + "?",
+            {std::string(misspelt), nearest.front()}};
 }
 
 } // namespace khist

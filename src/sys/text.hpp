@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "sys/error.hpp"
+
 namespace khist {
 
 /// The non-empty pieces of `text` between any of the `separators`.
@@ -31,7 +33,7 @@ bool is_one_of(const std::string& name, std::string_view globs);
 bool is_glob(std::string_view pattern);
 
 /// "did you mean a or b?" for the names nearest to a misspelt one, else `otherwise`.
-std::string suggest(std::string_view misspelt, std::span<const std::string> names,
-                    std::string otherwise);
+Suggestion suggest(std::string_view misspelt, std::span<const std::string> names,
+                   std::string otherwise);
 
 } // namespace khist

@@ -22,18 +22,18 @@ def run_commands(commands, folder):
                        "PID": str(process.pid), "CGROUP": str(cgroup)}
         for command in commands:
             command = re.sub(r" 10$", " 0.1", command.removeprefix("sudo "))
-            if "uprobe:libc" in command and "$PID" in command:  # The workload is static.
+            if re.search("uprobe:libc|leaks", command) and "$PID" in command:  # The workload is static.
                 command = command.replace("$PID", "$$") + "; exit $?"
             done = subprocess.run(["bash", "-c", command], cwd=folder, env=environment, text=True,
                                   capture_output=True, timeout=TIMEOUT)
             assert done.returncode == 0, f"{command}\n{done.stderr}"
 
 
-@pytest.mark.parametrize("page", ["docs/cookbook.md", "docs/expressions.md", "README.md"])
+@pytest.mark.parametrize("page", ["docs/cookbook.md", "docs/expressions.md", "docs/first-look.md", "docs/tail.md", "README.md"])
 def test_the_commands_of_a_page_run(page, tmp_path):
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(), re.S)
     lines = [line.split("  #")[0].strip() for block in blocks for line in block.splitlines()]
-    run_commands([line for line in lines if line.startswith("khist ")], tmp_path)
+    run_commands([line for line in lines if line.startswith("khist ") and not line.startswith("khist top")], tmp_path)
 
 
 def test_the_manuals_examples_run(tmp_path):
@@ -59,6 +59,8 @@ def test_the_manual_formats_without_warnings():
 @pytest.mark.parametrize("line,expected", [
     ("khist lat", {"latency"}),
     ("khist latency ru", {"runq"}),
+    ("khist top latency thr", {"throttle"}),
+    ("khist latency offcpu --show sta", {"state"}),
     ("khist latency --ke", {"--keep"}),
     ("khist report --ke", set()),
     ("khist --format h", {"heatmap", "html"}),

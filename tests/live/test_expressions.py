@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from harness import IN_GUEST, ROOT, WORKLOADS, Tracing, counts, in_shell, report, run, workload
+from harness import IN_GUEST, ROOT, WORKLOADS, Tracing, counts, in_shell, report, reports, run, workload
 from machine import OWN_NETWORK, cgroups, do
 
 READ = ["syscalls:sys_enter_read", "count"]
@@ -238,3 +238,51 @@ def test_a_processs_text_stays_text(form, raw):
     shown = run("syscall:openat", "flags", "--by", "filename", "-f", 'filename ~ "=cmd*"', "--format", form, "-q",
                 *python(script)).stdout
     assert "cmd" in shown and raw not in shown
+
+
+@pytest.mark.host
+@pytest.mark.parametrize("line", [
+    "lattency runq", "syscall:raed", "syscalls:read", "syscall:read cuont", "syscall:read count --by pdi",
+    "syscall:read count -f 'cuont > 1 && cuont < 9'", "net:net_dev_xmt len", "net:net_dev_xmit name", "syscall:read --jsno",
+    "uprobe:libc:mallok", "sock:inet_sock_set_state 'sk->sk_ack_baclog'", "latency offcpu -f 'state == Q'",
+    "latency net:net_dev_xmit", "latency syscall:read count", "counter:page-fault", "profile:hz:0", "latency block --worst 0",
+    "syscall:read count -f 'count = 3'", "latency block --by file", "syscall:read --format yaml", "runq",
+    "'tracepoint:syscalls:sys_enter_read { @ = hist(args->count); }'"])
+def test_a_refusal_ends_in_a_command_that_works(line):
+    last_line = run(*shlex.split(line), 0.01, status=2).stderr.splitlines()[-1]
+    command = shlex.split(last_line.rpartition(": khist ")[2])
+    run(*command[:-1] if command[-1] in ("10", "0.01") else command, 0.01)
+
+
+@pytest.mark.host
+def test_a_pointer_from_the_start_is_followed_at_the_end():
+    program = workload(name="by_value")
+    found = report(f"uprobe:{program[0]}:grow", "end.pair->first - pair->first", "--", *program)
+    assert [found["histograms"][0][name] for name in ("count", "sum")] == [3, 21]
+
+
+def test_retransmits_are_those_that_the_kernel_counts():
+    script = in_shell("socket-errors", "socket-errors") + "; cat /proc/net/snmp >&2"
+    done = run("--json", "tcp:tcp_retransmit_skb", "-a", "-f", "daddr == 127.0.0.78", "--by", "daddr", "--", *OWN_NETWORK, "sh", "-c", script)
+    names, numbers = (line.split() for line in done.stderr.splitlines() if line.startswith("Tcp:"))
+    assert counts(reports(done.stdout)[0]) == {"127.0.0.78": int(numbers[names.index("RetransSegs")])}
+
+
+def test_a_member_is_found_wherever_this_kernel_has_it():
+    """The guests' kernels and the host's all lay struct task_struct out differently."""
+    found = report("syscall:lseek", "--by", "curtask->real_parent->comm,curtask->tgid == pid,curtask->static_prio", "--",
+                   "nice", "-n", 19, *workload("seek", 1))
+    assert counts(found) == {("khist", 1, 139): 1}
+    # Linux 6.14 renamed this one.
+    answers = [run("profile:1", f"curtask->se.cfs_rq->{name}", 0.01, status=None) for name in ("nr_running", "nr_queued")]
+    assert sorted(done.returncode for done in answers) == [0, 2]
+    assert "struct cfs_rq has no member" in max(answers, key=lambda done: done.returncode).stderr
+
+
+@pytest.mark.host
+def test_a_struct_by_value_or_a_double_does_not_move_an_argument():
+    program = workload(name="by_value")
+    for function in ("after_double", "after_small", "after_pair", "after_mixed", "after_large"):
+        done = run("--json", f"uprobe:{program[0]}:{function}", "--by", "wanted", "--", *program, status=None)
+        assert counts(reports(done.stdout)[0]) == {42: 1} if done.returncode == 0 else (
+            function != "after_double" and done.returncode == 2 and "wanted" in done.stderr), function

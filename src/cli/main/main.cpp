@@ -4,6 +4,7 @@
 #include <cstdio>
 
 #include "cli/command_line.hpp"
+#include "cli/next_command.hpp"
 #include "sys/error.hpp"
 #include "sys/signals.hpp"
 
@@ -32,14 +33,16 @@ int run(std::span<const std::string> words) {
 
 int main(int argc, char** argv) {
     using namespace khist;
+    std::vector<std::string> words;
     try {
         occupy_standard_streams();
         block_write_signals();
-        return run(std::vector<std::string>(argv + std::min(argc, 1), argv + argc));
+        words.assign(argv + std::min(argc, 1), argv + argc);
+        return run(words);
     } catch (const PipeClosed&) {
         return static_cast<int>(Status::ok);
     } catch (const Error& error) {
-        note(error.what());
+        note(with_next_command(error, words));
         return static_cast<int>(error.status());
     } catch (const std::bad_alloc&) {
         note("out of memory; lower --max-keys, or use fewer rows");
