@@ -151,7 +151,7 @@ int run_histogram(const Settings& given) {
         if (!verdict.is_wanted())
             throw;
     }
-    if (loop.counted_nothing() && !settings.output.quiet && !request.pending)
+    if (loop.counted_nothing() && !settings.output.quiet && !(request.pending && request.durations))
         if (const std::string reason = why_out_of_scope(plan, !replay); !reason.empty())
             note("no event was in scope; " + reason);
     // Detaching can be slow, so it follows the report; but the command must not be left traced.

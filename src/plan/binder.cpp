@@ -113,6 +113,9 @@ std::optional<Operand> Binder::find_at(const Pair& pair, bool at_end, std::strin
         operand = find_other(*probe, name);
     if (!operand || (!at_end && means_end(name)))
         return std::nullopt;
+    if (source_.task_is_noted && use == Use::filter && names_task(*operand))
+        reject(fmt::format("a filter of {} cannot test its task", request_.source),
+               "use --comm, --pid or --cgroup");
     read_at(*operand, at_end);
     if (name == request_.value && request_.unit != Unit::none)
         operand->field.unit = request_.unit;
@@ -256,6 +259,11 @@ void Binder::bind_scope() {
     const Scope& scope = request_.scope;
     const Condition start_cpus = means_end("cpu") ? Condition{} : cpu_scope(scope);
     const bool one_task = has_one_task();
+    if (source_.task_is_noted && request_.pending && scope.by_task())
+        reject(fmt::format("the task of {} is known only at its end, and --pending is about what "
+                           "has not ended",
+                           request_.source),
+               "choose by address or port, as in -f 'sport == 443'");
     for (Probe& probe : source_.probes) {
         if (probe.role == Probe::Role::end) {
             probe.scope = one_task ? task_scope(scope, probe) : Condition{};

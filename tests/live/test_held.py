@@ -46,6 +46,8 @@ def test_a_later_report_of_what_is_pending_replaces_the_earlier_ones():
     ("latency syscall:read --pending --by ret", "only at the end"),
     ("latency block --pending --format prometheus", "can shrink"),
     ("latency block --pending --cumulative -i 1", "drop --cumulative"),
+    ("latency tcplife --pending -p 1", "only at its end"),
+    ("latency tcplife -f comm==x", "use --comm"),
     ("leaks 1", "khist leaks -p PID"),
     ("leaks -p 1 --worst 3", "means nothing here"),
 ])

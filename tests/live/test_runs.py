@@ -213,7 +213,7 @@ def test_progress_shows_only_on_a_terminal():
     (["-C", "4000", *READ], "no CPU"),
     (["-C", "1-0", *READ], "write 0-1"),
     ([*READ, "1", "2"], '"1" is one argument too many'),
-    (["runq", "prio"], "khist latency runq"),
+    (["runq"], "khist latency runq"),
     (["syscalls:read", "count"], "did you mean syscall:read?"),
     (["syscalls:sys_enter_*", "count"], "khist 'syscall:*'"),
     (["-f", "daddr == localhost", "tcp:tcp_probe", "srtt"], "not an IP address"),

@@ -108,6 +108,10 @@ KHIST_INLINE __u64 khist_blame(khist_env* env, khist_task task) {
                                                                              : 0;
 }
 
+KHIST_INLINE __u64 khist_read_stack(khist_env* /*env*/, bool /*is_user*/) {
+    return 0;
+}
+
 KHIST_INLINE __u64 khist_now(khist_env* env) {
     return static_cast<__u64>(env->recording.record().time.count());
 }

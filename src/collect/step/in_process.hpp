@@ -1,5 +1,5 @@
 // The step, with what bpf/env.h asks of any environment that runs it in khist's own memory. There
-// are no stacks, and no pointers to follow.
+// are no pointers to follow.
 #pragma once
 
 #include <algorithm>
@@ -26,8 +26,4 @@ KHIST_INLINE __u64 khist_load(__u64 access, __u64 address, __u64 size, bool* /*f
     else
         khist_load_all(&word, access, address, size);
     return word;
-}
-
-KHIST_INLINE __u64 khist_read_stack(khist_env* /*env*/, bool /*is_user*/) {
-    return 0;
 }

@@ -33,6 +33,10 @@ KHIST_INLINE void khist_publish(khist_env* env, khist_scratch* scratch, __u64 si
 KHIST_INLINE __u64 khist_blame(khist_env* /*env*/, khist_task /*task*/) {
     return 0;
 }
+KHIST_INLINE __u64 khist_read_stack(khist_env* /*env*/, bool /*is_user*/) {
+    return 0;
+}
+
 KHIST_INLINE __u64 khist_now(khist_env* env) {
     return env->now;
 }
@@ -40,7 +44,9 @@ KHIST_INLINE __u32 khist_lane_number(khist_env* env) {
     return static_cast<__u32>(env->record[1]);
 }
 KHIST_INLINE void* khist_entry(khist_env* env, khist_table table, __u32 index) {
-    return &env->tables.at(table).at(index * khist::shape_of(table, env->sizes).entry_size / 8);
+    const khist::TableShape shape = khist::shape_of(table, env->sizes);
+    return index < shape.entries ? &env->tables.at(table).at(index * shape.entry_size / 8)
+                                 : nullptr;
 }
 KHIST_OUTLINE void khist_notify(khist_env* env, khist_notice_kind /*kind*/, __u64 /*value*/) {
     env->crowded = true;

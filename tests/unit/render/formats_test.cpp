@@ -182,7 +182,7 @@ TEST_CASE("the page stays under 2 MB with an hour of full intervals and long key
     }
     const std::string page = rendered(hour, {.format = &find_format("html"), .batch = true});
     CHECK(page.size() < 2'000'000);
-    CHECK(has(page, "<dd>460800003600</dd>"));
+    CHECK(has(page, ">460800003600</dd>"));
     CHECK(has(page, "[other]"));
     CHECK_FALSE(has(page, "<<"));
 }
