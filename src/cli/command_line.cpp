@@ -31,7 +31,7 @@ constexpr std::array<Subcommand, 10> subcommands{{
      run_histogram},
     {"latency", for_latency, "WHAT|START END [SECONDS] [-- COMMAND...]", "histogram of a duration",
      run_histogram},
-    {"overview", for_overview, "[SECONDS]", "the whole machine on one screen; start here",
+    {"overview", for_overview, "[SECONDS]", "the whole machine on one screen",
      run_overview},
     {"top", for_top, "[SOURCE [VALUE] | latency WHAT]", "that screen, or a request, live", run_top},
     {"leaks", for_leaks, "[SECONDS] [-- COMMAND...]", "memory that is allocated and not freed",
@@ -47,15 +47,17 @@ std::string sources_help() {
     std::string text = "\nSOURCE and VALUE (with no VALUE, khist counts the events):\n";
     for (const SourceKind& kind : source_kinds())
         text += fmt::format("  {:25} {}\n", kind.form, kind.values);
-    return text + R"(
-Examples:
-  khist overview
-  khist net:net_dev_xmit len 10
-  khist --by comm --top 5 syscalls:sys_enter_read count 10
-  khist latency block --by disk,op --worst 10 10
-  khist syscall:openat --by filename,errno -f 'ret < 0' 10
-)";
+    return text;
 }
+
+constexpr std::string_view first_steps =
+    R"(khist shows the distribution of anything that the kernel can trace. Try these first, as root:
+  khist overview                              the whole machine, on one screen
+  khist latency block --by disk 10            disk latency for each disk, for 10 seconds
+  khist syscall:read count --by comm 10       the sizes of reads, for each program
+  khist list net:net_dev_xmit                 the fields of an event, to use as VALUE or KEY
+
+)";
 
 std::string durations_help() {
     std::string text = "\nWHAT:\n  syscall:NAME, kfunc:NAME, uprobe:FILE:SYMBOL, slice:NAME\n"
@@ -85,7 +87,7 @@ cxxopts::Options make_parser(unsigned usage) {
 
 std::string help_text(const Subcommand& chosen) {
     const bool general = chosen.name.empty();
-    std::string text = "Usage:\n";
+    std::string text = std::string(general ? first_steps : "") + "Usage:\n";
     for (const Subcommand& command : subcommands)
         if (general || &command == &chosen)
             text += fmt::format(

@@ -1,6 +1,7 @@
 #include "cli/survey.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "catalog/live_catalog.hpp"
 #include "cli/command_line.hpp"

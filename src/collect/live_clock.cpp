@@ -4,6 +4,8 @@
 
 #include <cerrno>
 
+#include <utility>
+
 #include "sys/error.hpp"
 
 namespace khist {

@@ -1,4 +1,6 @@
 // A header, then one line for each row of each key.
+#include <utility>
+
 #include "render/json.hpp"
 #include "render/renderer.hpp"
 #include "render/words.hpp"

@@ -1,5 +1,6 @@
 // A line for each interval and a column for each row, shaded by its share of the line's events.
 #include <algorithm>
+#include <utility>
 
 #include "hist/runs.hpp"
 #include "render/renderer.hpp"

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <utility>
+
 #include "render/renderer.hpp"
 #include "render/words.hpp"
 #include "sys/error.hpp"

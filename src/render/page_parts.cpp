@@ -1,5 +1,7 @@
 #include "render/page_parts.hpp"
 
+#include <utility>
+
 #include "page_assets.hpp"
 #include "sys/text.hpp"
 

@@ -1,6 +1,7 @@
 #include "render/worst.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "render/grid.hpp"
 #include "render/json.hpp"

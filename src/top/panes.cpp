@@ -1,6 +1,7 @@
 #include "top/panes.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "render/grid.hpp"
 #include "render/key_table.hpp"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "hist/totals.hpp"
 #include "plan/ends.hpp"
@@ -70,7 +71,7 @@ Pending Holdings::pending(Nanoseconds now) const {
 void Holdings::describe(Tally& tally, Nanoseconds now) {
     // All keys are gathered first, so that the greatest get the room that --max-keys allows.
     std::unordered_map<std::string, Histogram> by_words;
-    std::multimap<Value, KeptWords> oldest;
+    std::multimap<Value, KeptWords, std::greater<>> oldest;
     std::string key;
     const Visit add = [&](Value value, const __u64* words) {
         key.assign(reinterpret_cast<const char*>(words), size_t{tables_.sizes().key_words} * 8);
@@ -79,7 +80,7 @@ void Holdings::describe(Tally& tally, Nanoseconds now) {
             return;
         std::copy_n(words, KHIST_MAX_KEY_WORDS, oldest.emplace(value, KeptWords{})->second.begin());
         if (oldest.size() > plan_.worst)
-            oldest.erase(oldest.begin());
+            oldest.erase(std::prev(oldest.end()));
     };
     if (plan_.held == Plan::Held::blocks)
         each_block(add);
@@ -102,10 +103,10 @@ void Holdings::describe(Tally& tally, Nanoseconds now) {
     }
     tally.series = series.take();
     tally.worst = {plan_.worst};
-    for (auto start = oldest.rbegin(); start != oldest.rend(); ++start) {
+    for (const auto& [age, words] : oldest) {
         WorstEvent& event =
-            tally.worst.events.emplace_back(name_event(plan_, start->second.data(), namer_));
-        event.value = start->first;
+            tally.worst.events.emplace_back(name_event(plan_, words.data(), namer_));
+        event.value = age;
         event.time = now;
     }
 }
