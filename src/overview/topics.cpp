@@ -11,8 +11,9 @@ std::vector<Topic> machine_topics() {
     return {
         {.name = "CPU samples",
          .requests = {{"profile:49", "-f", "pid != 0", "--by", "comm"}}},
+        // khist's own threads all wake at once, and so wait for each other.
         {.name = "run-queue wait",
-         .requests = {{"latency", "runq", "--by", "comm"}},
+         .requests = {{"latency", "runq", "-f", "comm != \"khist\"", "--by", "comm"}},
          .rule = {.load = Load::time, .limit = 0.5, .slow = 1ms, .fewest = 10, .less = "CPU throttling",
                   .blames = "CPU samples",
                   .finding = "Tasks waited {load} for a CPU, and {who} used the CPUs most.",
