@@ -1,4 +1,4 @@
-"""Instructions added to syscalls and to Redis, counted in guests whose functions can be traced"""
+"""Instructions added to syscalls, block requests and Redis, counted in guests whose functions can be traced"""
 
 import json
 import re
@@ -6,7 +6,8 @@ import subprocess
 import sys
 from dataclasses import asdict, replace
 
-from contenders import ROOT, Failure, bpftrace, bpftrace_hist, empty_program, expose_tracefs, khist
+from contenders import (ROOT, Failure, bpftrace, bpftrace_hist, empty_program, expose_tracefs, khist,
+                        libbpf_tool)
 from keys import cpu_seconds
 from latency import SYSCALL_LATENCY
 from measure import Bench, Loop, Work
@@ -40,6 +41,7 @@ def requests_to(bench: Bench, port: int) -> Work:
 def count_in_guest(hook: str) -> None:
     """Prints each contender's figures for a read, another syscall and a request, as JSON."""
     expose_tracefs()
+    subprocess.run(["modprobe", "loop"], check=True)
     with Loop(0) as loop, redis_port() as port:
         bench = Bench(loop, Table(), rounds=9, passes=1, peers=True)
         works = [bench.work("read", 200), bench.work("umask", 200, counted=False),
@@ -49,7 +51,10 @@ def count_in_guest(hook: str) -> None:
             khist("latency", "syscall:read"), bpftrace(SYSCALL_LATENCY),
             khist("syscall:read", "ret"), khist(*RESULTS), bpftrace_hist(*RESULTS),
             *with_fewer_passes(khist(*READS)))
-    json.dump([[asdict(costs.of(work, "insn")) for work in works] for costs in results], sys.stdout)
+        block = bench.work("block", 50)
+        disks = bench.compare([block], khist("latency", "block"), libbpf_tool("biolatency"))
+    json.dump([*([asdict(costs.of(work, "insn")) for work in works] for costs in results),
+               [asdict(costs.of(block, "insn")) for costs in disks]], sys.stdout)
 
 
 def run(bench: Bench) -> None:
@@ -59,11 +64,12 @@ def run(bench: Bench) -> None:
              sys.executable, "-B", __file__, hook], stdout=subprocess.PIPE, text=True, check=False)
         if guest.returncode != 0:
             raise Failure(f"the guest ended with status {guest.returncode}")
-        value, peer, floor, timed, timed_peer, result, tracepoint, result_peer, evaluated, unchanged = (
+        value, peer, floor, timed, timed_peer, result, tracepoint, result_peer, evaluated, unchanged, disks = (
             [Figure(**each) for each in figures] for figures in json.loads(guest.stdout))
         bench.table.within(f"{name}: read sizes", value[0], floor[0])
         bench.table.cheaper("  evaluation", evaluated[0], unchanged[0])
         bench.table.cheaper("  register allocation", value[0], evaluated[0])
+        bench.table.cheaper(f"{name}: latency block", disks[0], disks[1], 1)
         for what, ours, theirs, times in (
                 ("read sizes", value, peer, 3), ("read latency", timed, timed_peer, 2),
                 ("syscall:read ret", result, result_peer, None),

@@ -16,7 +16,9 @@ def run(bench: Bench) -> None:
     function = f"{LOOP}:one_a"
     for what, work, peer, times in (
         ("syscall:read", bench.work("read"), bpftrace(SYSCALL_LATENCY), 2),
-        ("block", bench.work("block", 200), libbpf_tool("biolatency"), 1),
+        # A request waits for a worker on another CPU, which is too noisy for a verdict. The guests
+        # of the subject "instructions" give one.
+        ("block", bench.work("block", 200), libbpf_tool("biolatency"), None),
         ("runq", bench.work("switch", 1000), libbpf_tool("runqlat"), 1),
         (f"uprobe:{function}", bench.work("one", 500), libbpf_tool("funclatency", function), 1),
     ):
