@@ -3,7 +3,7 @@
 // program needs no relocation.
 #pragma once
 
-#include "plan.h"
+#include "frames.h"
 
 // The kinds of KHIST_OP_SOURCE.
 enum khist_source {
@@ -95,6 +95,29 @@ struct khist_files {
     __u32 socket_sk, sk_family, sk_protocol, sk_port, sk_address, sk_address6, unused;
 };
 
+// For user stacks. Most are offsets, in the struct that their names begin with.
+struct khist_unwinding {
+    __u32 task_mm, task_tls, task_leader, task_birth;
+    __u32 mm_code, mm_heap, mm_heap_end, mm_stack;
+    // Of return probes. All are 0 in a kernel without uprobes.
+    __u32 task_utask, utask_instances, instance_sp, instance_address, instance_next;
+    __u32 mm_xol_area, xol_address;
+    __u32 rule_mask;
+    __u32 room_for_copies; // In the ring of meanings, in bytes.
+    __u32 most_frames;
+    __u32 is_at_entry; // Of a function.
+    __u32 unused;
+};
+
+// The lower half of a function probe's cookie is the value of `func`. These are the bits at which
+// the rest begins.
+enum khist_cookie {
+    // 16 bits with a sign: how far the stack pointer has risen since the function's entry.
+    KHIST_COOKIE_RISE = 32,
+    KHIST_COOKIE_STEPS = 48,      // 1 if the kernel single-steps the probed instruction.
+    KHIST_COOKIE_HAS_RESULT = 49, // 1 unless the function has yet to make it.
+};
+
 struct khist_peer {
     __u64 family, protocol, port;
     __u64 address[2];
@@ -124,8 +147,8 @@ struct khist_kernel {
     struct khist_files files;
     __u32 command_pid;
     __u32 exec_id_offset;
-    struct khist_fetch child;  // The tid of the task that a fork made.
-    struct khist_fetch caller; // The return address at a uprobe.
+    struct khist_fetch child; // The tid of the task that a fork made.
+    struct khist_unwinding unwinding;
     __u32 scratch_mask, seen_mask;
 
     // A block request's letters: for each operation, and for each flag with its bit.
@@ -133,7 +156,7 @@ struct khist_kernel {
     __u8 preflush_bit, flag_bits[KHIST_BLOCK_FLAGS], flag_letters[KHIST_BLOCK_FLAGS], unused[5];
     __u64 syscalls[KHIST_MAX_SYSCALLS / 64];
 };
-KHIST_ASSERT_SIZE(struct khist_kernel, 576);
+KHIST_ASSERT_SIZE(struct khist_kernel, 648);
 
 struct khist_config {
     struct khist_kernel kernel;
@@ -144,4 +167,6 @@ struct khist_config {
 struct khist_observations {
     __u64 stood_in;      // Events that a program with KHIST_ONLY_PASSED_OVER took.
     __u64 preempt_count; // What the program `observe` found, plus 1.
+    // By pid. User space raises one when that process has put other code at an old address.
+    __u64 epochs[KHIST_EPOCHS];
 };

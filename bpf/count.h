@@ -9,6 +9,7 @@ enum { KHIST_RAISE_TRIES = 16, KHIST_MAX_ROW_STEPS = 12 };
 struct khist_sample {
     __u64 value;
     struct khist_nested nested;
+    bool has_swept; // The event has ended a call, and may end the next one too.
 };
 
 KHIST_INLINE void khist_raise(__u64* record, __u64 value) {

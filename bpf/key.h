@@ -22,7 +22,8 @@ KHIST_INLINE void khist_read_part(struct khist_env* env, KHIST_FIXED struct khis
     __u64* words = key + part->first_word;
     const __u64 kind = part->kind;
     if (kind >= KHIST_PART_KERNEL_STACK) {
-        words[0] = khist_read_stack(env, kind == KHIST_PART_USER_STACK);
+        KHIST_LOOP (i, part->words, 2)
+            words[i] = khist_read_stack(env, kind == KHIST_PART_USER_STACK && i == 0);
         return;
     }
     struct khist_result result = khist_evaluate(env, probe, &part->fetch, key);

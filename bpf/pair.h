@@ -16,7 +16,7 @@ struct khist_spot {
     struct khist_start* start;
     struct khist_start* note; // What a third event has left for the end, under a tag of its own.
     // For nested calls:
-    __u64 thread_tag, depth, frame, func;
+    __u64 thread_tag, depth, frame, func, cost;
     struct khist_start* outermost;
 };
 
@@ -63,8 +63,12 @@ KHIST_INLINE bool khist_make_known(struct khist_env* env, KHIST_FIXED struct khi
     return false;
 }
 
-KHIST_INLINE bool khist_same_call(const struct khist_spot* spot) {
-    return spot->start->frame == spot->frame && spot->start->func == (__u32)spot->func;
+KHIST_INLINE bool khist_same_call(KHIST_FIXED struct khist_probe* probe,
+                                  const struct khist_spot* spot) {
+    if (probe->sweep == KHIST_INNER_FRAMES)
+        return spot->frame - spot->start->frame <= probe->frame_reach;
+    return spot->start->frame == spot->frame &&
+           (probe->sweep || spot->start->func == (__u32)spot->func);
 }
 
 // Whether the call at the spot is over although its end was not seen: an exception or a longjmp
@@ -75,10 +79,10 @@ KHIST_INLINE bool khist_is_unwound(KHIST_FIXED struct khist_probe* probe,
         return true;
     const bool at_or_below = spot->frame - spot->start->frame <= probe->frame_reach;
     if (probe->role == KHIST_END)
-        return !khist_same_call(spot) && (!probe->frame_reach || at_or_below);
+        return !khist_same_call(probe, spot) && (!probe->frame_reach || at_or_below);
     // Another function in the same frame made a tail call, and has yet to return.
     return probe->frame_reach && at_or_below &&
-           (spot->start->frame != spot->frame || khist_same_call(spot));
+           (spot->start->frame != spot->frame || (!probe->sweep && khist_same_call(probe, spot)));
 }
 
 // Moves to the thread's innermost call that is still under way.
@@ -152,7 +156,7 @@ KHIST_INLINE struct khist_start* khist_make_room(struct khist_env* env,
     if (start && probe->repeat == KHIST_NEST) {
         start->frame = spot->frame;
         start->func = (__u32)spot->func;
-        start->inner_time = 0;
+        start->inner_time = spot->cost;
         (spot->outermost ? spot->outermost : start)->depth = (__u32)spot->depth;
     }
     return start;
@@ -201,12 +205,13 @@ KHIST_INLINE bool khist_finish(struct khist_env* env, KHIST_FIXED struct khist_p
                                __u64* key, struct khist_sample* sample) {
     KHIST_REBASE(probe);
     struct khist_start* start = spot->start;
-    if (!start || (probe->repeat == KHIST_NEST && !khist_same_call(spot))) {
+    if (!start || (probe->repeat == KHIST_NEST && !khist_same_call(probe, spot))) {
         KHIST_RARELY();
-        if (verdict == KHIST_ACCEPTED && !probe->ignores_lone_ends)
+        if (verdict == KHIST_ACCEPTED && !probe->ignores_lone_ends && !probe->sweep)
             khist_count_lone_end(env, probe, lane, spot);
         return false;
     }
+    sample->has_swept = probe->sweep;
     const __u32 state = start->state;
     const bool started = state == KHIST_WAITING || state == KHIST_PASSED;
     const __u64 now = probe->timed && started ? khist_now(env) : 0;
@@ -230,12 +235,12 @@ KHIST_INLINE bool khist_finish(struct khist_env* env, KHIST_FIXED struct khist_p
         return false;
     }
     const __u64 inner_time = probe->repeat == KHIST_NEST ? start->inner_time : 0;
-    sample->nested.self = duration - inner_time;
+    sample->nested.self = (duration - inner_time) * khist_below(inner_time, duration);
     sample->nested.outermost = probe->repeat == KHIST_NEST && start->is_inner ? 0 : duration;
     const bool valid = khist_hand_over(env, probe, start, spot->tag, 0) && started &&
                        (!probe->timed || now >= began);
     if (probe->repeat == KHIST_NEST)
-        khist_pop(env, probe, spot, valid ? duration : inner_time);
+        khist_pop(env, probe, spot, valid ? duration + spot->cost : inner_time);
     if (!valid && state != KHIST_EXCUSED)
         khist_add(&lane->unmatched, 1ULL);
     return valid && verdict == KHIST_ACCEPTED;

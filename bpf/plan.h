@@ -130,7 +130,7 @@ enum khist_part_kind {
     KHIST_PART_LONG_BYTES, // One word, such a hash. So are the rest.
     KHIST_PART_HASH,       // The expression gives it.
     KHIST_PART_KERNEL_STACK,
-    KHIST_PART_USER_STACK,
+    KHIST_PART_USER_STACK, // If it has a second word, that is the kernel stack.
 };
 
 // The subject is the task that the event is about, which is usually the running one.
@@ -165,6 +165,14 @@ enum khist_role {
     KHIST_FREE,
 };
 enum khist_repeat { KHIST_KEEP_FIRST, KHIST_REPLACE, KHIST_NEST, KHIST_KEEP_NEITHER };
+
+// Which nested calls an end is for. With any but the first, there may be several or none. At a
+// start, KHIST_WHOLE_FRAME says that tail calls can lead a function back to itself.
+enum khist_sweep {
+    KHIST_OWN_CALL,
+    KHIST_WHOLE_FRAME,  // All in its frame, which tail calls have handed on.
+    KHIST_INNER_FRAMES, // Those too that lie below it, which an exception has left.
+};
 
 // The sizes of the tables in store.h. All probes of a run have the same.
 struct khist_sizes {
@@ -221,6 +229,10 @@ struct khist_probe {
     __u64 frame_reach;
     __u64 max_depth; // 0 for no limit.
     struct khist_fetch value, frame, func;
+    // For a nested call, the nanoseconds that its probes add: at the start those within its
+    // duration, and at the end those around it.
+    struct khist_fetch cost;
+    __u64 sweep; // A khist_sweep.
     struct khist_part keys[KHIST_MAX_PARTS];
     struct khist_part match[KHIST_MAX_MATCH_PARTS];
     struct khist_test tests[KHIST_MAX_TESTS];

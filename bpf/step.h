@@ -66,6 +66,7 @@ KHIST_INLINE bool khist_locate(struct khist_env* env, KHIST_FIXED struct khist_p
     if (probe->repeat == KHIST_NEST) {
         spot->frame = khist_evaluate(env, probe, &probe->frame, KHIST_NULL).value;
         spot->func = khist_evaluate(env, probe, &probe->func, KHIST_NULL).value;
+        spot->cost = khist_evaluate(env, probe, &probe->cost, KHIST_NULL).value;
         khist_unwind(env, probe, lane, spot);
     }
     return true;
@@ -106,7 +107,8 @@ KHIST_INLINE bool khist_is_ignored(KHIST_FIXED struct khist_probe* probe, __u64 
     return !khist_pairs(probe) || (verdict == KHIST_OUT_OF_SCOPE && probe->end_sees_scope);
 }
 
-KHIST_INLINE void khist_step(struct khist_env* env, KHIST_FIXED struct khist_probe* probe) {
+KHIST_INLINE void khist_take_sample(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
+                                    struct khist_sample* sample) {
     __u64 key[KHIST_MAX_KEY_WORDS];
     const __u64 verdict = khist_judge(env, probe, probe->first_test, key);
     if (khist_is_ignored(probe, verdict))
@@ -116,9 +118,8 @@ KHIST_INLINE void khist_step(struct khist_env* env, KHIST_FIXED struct khist_pro
     // An end counts this only once it has found that its start was wanted.
     if (verdict == KHIST_UNREADABLE && probe->role != KHIST_END && khist_is_open(lane->ticket))
         khist_add(&lane->unreadable, 1ULL);
-    struct khist_sample sample = {0, {0, 0}};
     if (khist_pairs(probe)) {
-        if (!khist_pair(env, probe, lane, verdict, key, &sample))
+        if (!khist_pair(env, probe, lane, verdict, key, sample))
             return;
     } else if (verdict == KHIST_ACCEPTED) {
         khist_clear_words(lane, key, probe->sizes.key_words);
@@ -132,10 +133,17 @@ KHIST_INLINE void khist_step(struct khist_env* env, KHIST_FIXED struct khist_pro
         khist_add(&lane->unreadable, (__u64)khist_is_open(lane->ticket));
         return;
     }
-    sample.value = result.value;
+    sample->value = result.value;
     khist_read_parts(env, probe, 0, probe->key_parts, key, false);
     if (probe->sizes.block_mask)
-        khist_track_block(env, probe, lane, key, sample.value);
+        khist_track_block(env, probe, lane, key, sample->value);
     else
-        khist_count(env, probe, lane, key, sample);
+        khist_count(env, probe, lane, key, *sample);
+}
+
+// Returns whether to take the step again for the same event; see khist_sweep.
+KHIST_INLINE bool khist_step(struct khist_env* env, KHIST_FIXED struct khist_probe* probe) {
+    struct khist_sample sample = {0};
+    khist_take_sample(env, probe, &sample);
+    return sample.has_swept;
 }

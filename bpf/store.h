@@ -157,8 +157,9 @@ enum khist_notice_kind {
     KHIST_NOTICE_OUTLIER,
     // What a hash in a key stands for. The bytes, or the frames, follow the notice.
     KHIST_NOTICE_BYTES,
-    KHIST_NOTICE_KERNEL_STACK, // The first word is the caller of a probed user function, or 0.
-    KHIST_NOTICE_USER_STACK,
+    KHIST_NOTICE_KERNEL_STACK, // The frames begin at the second word.
+    KHIST_NOTICE_USER_STACK,   // See khist_walk, as for the next.
+    KHIST_NOTICE_STACK_COPY,
     KHIST_NOTICE_CGROUP, // The names of its path, from the last to the first, each in 256 bytes.
     // The same for a file, each with its terminator. `task` is a khist_path_end.
     KHIST_NOTICE_FILE,

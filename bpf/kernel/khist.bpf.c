@@ -133,8 +133,9 @@ KHIST_INLINE bool khist_concerns_probe(struct khist_env* env,
 SEC("any_hook")
 int khist(struct khist_env* env) {
     KHIST_FIXED struct khist_config* config = khist_config();
-    if (khist_concerns_probe(env, &config->kernel))
-        khist_step(env, &config->probe);
+    // A loop around the whole step would be too much for the verifier. This goes round 33 times.
+    if (khist_concerns_probe(env, &config->kernel) && khist_step(env, &config->probe))
+        bpf_tail_call(env, &khist_itself, 0);
     return (int)config->kernel.result;
 }
 

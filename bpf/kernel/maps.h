@@ -32,6 +32,15 @@ KHIST_ARRAY(khist_scratch);
 KHIST_ARRAY(khist_seen);    // The hashes that user space has been sent the meaning of.
 KHIST_ARRAY(khist_cgroups); // For cgroups that have been looked at: id * 2, plus 1 if in the scope.
 KHIST_ARRAY(khist_observed);
+KHIST_ARRAY(khist_rules); // For unwinding user stacks.
+
+// Each program has its own, which holds that program.
+struct {
+    __uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+    __uint(key_size, 4);
+    __uint(value_size, 4);
+    __uint(max_entries, 1);
+} khist_itself SEC(".maps");
 
 #define KHIST_RING(name)                                                                           \
     struct {                                                                                       \

@@ -36,7 +36,7 @@ _khist_argument() {
     --by | --match | --show)
         _khist_offer "$kept" < <(
             ((${#operands[@]})) && _khist_fields "${operands[0]}"
-            printf '%s\n' comm pid ppid tid cpu uid cgroup service container file event kstack ustack
+            printf '%s\n' comm pid ppid tid cpu uid cgroup service container file event func caller kstack ustack
             [[ ${subcommand[*]} != report ]] || echo host
         )
         ;;

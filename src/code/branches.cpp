@@ -37,7 +37,13 @@ Branches decode_arm64(std::span<const uint8_t> code, uint64_t start) {
         const uint32_t word = words[i];
         const uint64_t address = start + i * 4;
         const auto relative = [&](Branch::Kind kind, int low, int width) {
-            found.push_back({kind, address, address + signed_bits(word, low, width) * 4, {}});
+            constexpr int unconditional_width = 26;
+            found.push_back({kind,
+                             address,
+                             address + signed_bits(word, low, width) * 4,
+                             {},
+                             width != unconditional_width,
+                             address + 4});
         };
         if ((word & 0x7c000000) == 0x14000000) { // b, bl
             relative(word >> 31 != 0 ? Branch::Kind::call : Branch::Kind::jump, 0, 26);
@@ -68,7 +74,12 @@ Branches decode_arm64(std::span<const uint8_t> code, uint64_t start) {
 Branch x86_branch(const ZydisDecodedInstruction& instruction, const ZydisDecodedOperand& operand,
                   uint64_t address, ZydisRegister sum) {
     const bool is_call = instruction.meta.category == ZYDIS_CATEGORY_CALL;
-    Branch branch{is_call ? Branch::Kind::call : Branch::Kind::jump, address, {}, {}};
+    Branch branch{is_call ? Branch::Kind::call : Branch::Kind::jump,
+                  address,
+                  {},
+                  {},
+                  instruction.meta.category == ZYDIS_CATEGORY_COND_BR,
+                  address + instruction.length};
     if (ZyanU64 fixed = 0;
         ZYAN_SUCCESS(ZydisCalcAbsoluteAddress(&instruction, &operand, address, &fixed)))
         (operand.type == ZYDIS_OPERAND_TYPE_MEMORY ? branch.slot : branch.target) = fixed;

@@ -20,6 +20,8 @@ struct Branch {
     uint64_t address;
     std::optional<uint64_t> target; ///< Where the instruction itself says it.
     std::optional<uint64_t> slot;   ///< Or the fixed address that the target is read from.
+    bool is_conditional = false;
+    uint64_t next = 0; ///< The address of the instruction after it.
 };
 
 /// Whether this build has a decoder for the ELF machine.

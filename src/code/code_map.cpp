@@ -3,7 +3,6 @@
 #include <dwarf.h>
 
 #include <algorithm>
-#include <cstring>
 #include <set>
 
 #include "elf/names.hpp"
@@ -37,44 +36,14 @@ std::set<unsigned> glibc_versions(const ElfFile& file) {
 } // namespace
 
 CodeMap::CodeMap(const ElfFile& file, const FunctionTable& functions)
-    : file_(file), functions_(functions), frames_(dwarf_getcfi_elf(file.handle()), dwarf_cfi_end) {
-    read_unwind_extents();
+    : file_(file), functions_(functions), frames_(dwarf_getcfi_elf(file.handle()), dwarf_cfi_end),
+      unwind_extents_(file) {
     read_slots();
     for (const Function& function : functions.all())
         if (is_cold_part(function.symbol))
             cold_parts_.emplace(
                 std::string_view(function.symbol).substr(0, function.symbol.find(".cold")),
                 Extent{function.address, function.address + function.size});
-}
-
-void CodeMap::read_unwind_extents() {
-    const ElfFile::Section* section = file_.section(".eh_frame");
-    Elf_Data* data = section != nullptr ? elf_rawdata(section->handle, nullptr) : nullptr;
-    if (data == nullptr || data->d_buf == nullptr)
-        return;
-    std::set<Dwarf_Off> usual; // The CIEs that give addresses as compilers do: 32 bits, relative.
-    Dwarf_CFI_Entry entry;
-    for (Dwarf_Off at = 0, next = 0;
-         dwarf_next_cfi(file_.header().e_ident, data, true, at, &next, &entry) == 0; at = next) {
-        if (dwarf_cfi_cie_p(&entry)) {
-            const Dwarf_CIE& cie = entry.cie;
-            if (std::string_view(cie.augmentation).ends_with('R') &&
-                cie.augmentation_data_size > 0 &&
-                cie.augmentation_data[cie.augmentation_data_size - 1] ==
-                    (DW_EH_PE_pcrel | DW_EH_PE_sdata4))
-                usual.insert(at);
-        } else if (usual.contains(entry.fde.CIE_pointer) && entry.fde.end - entry.fde.start >= 8) {
-            struct {
-                int32_t distance;
-                uint32_t size;
-            } range{};
-            std::memcpy(&range, entry.fde.start, sizeof range);
-            const ptrdiff_t place = entry.fde.start - static_cast<const uint8_t*>(data->d_buf);
-            const uint64_t start =
-                section->header.sh_addr + static_cast<uint64_t>(place + range.distance);
-            unwind_extents_[start] = start + range.size;
-        }
-    }
 }
 
 void CodeMap::read_slots() {
@@ -106,26 +75,22 @@ void CodeMap::read_slots() {
     }
 }
 
-std::optional<CodeMap::Extent> CodeMap::extent_holding(uint64_t address) const {
+std::optional<Extent> CodeMap::extent_holding(uint64_t address) const {
     for (const Function& function : functions_.holding(address))
         if (address - function.address < function.size)
             return Extent{function.address, function.address + function.size};
-    auto after = unwind_extents_.upper_bound(address);
-    if (after == unwind_extents_.begin() || address >= (--after)->second)
-        return std::nullopt;
-    return Extent{after->first, after->second};
+    return unwind_extents_.holding(address);
 }
 
-/// Whether the function has more on the stack there than it had when it was called.
-bool CodeMap::has_frame_at(uint64_t address) const {
+std::optional<bool> CodeMap::has_frame_at(uint64_t address) const {
     Dwarf_Frame* frame = nullptr;
     if (dwarf_cfi_addrframe(frames_.get(), address, &frame) != 0)
-        return false;
+        return std::nullopt;
     const std::unique_ptr<Dwarf_Frame, void (*)(void*)> owner(frame, std::free);
     Dwarf_Op* rule = nullptr;
     size_t length = 0;
     if (dwarf_frame_cfa(frame, &rule, &length) != 0 || length != 1 || rule->atom != DW_OP_bregx)
-        return false;
+        return std::nullopt;
     const bool x86 = file_.header().e_machine == EM_X86_64;
     const Dwarf_Word stack_pointer = x86 ? 7 : 31;
     const Dwarf_Word at_entry = x86 ? 8 : 0;
@@ -139,7 +104,7 @@ bool CodeMap::stays_inside(const Branch& jump) const {
     if (jump.target)
         if (const auto names = functions_.holding(*jump.target); !names.empty())
             return is_cold_part(names.front().symbol);
-    return jump.kind == Branch::Kind::table_jump || has_frame_at(jump.address);
+    return jump.kind == Branch::Kind::table_jump || has_frame_at(jump.address) == true;
 }
 
 bool CodeMap::is_stub(uint64_t address) const {
@@ -149,13 +114,11 @@ bool CodeMap::is_stub(uint64_t address) const {
     });
 }
 
-void CodeMap::add_callee(Body& body, const Branch& branch) const {
+Callee CodeMap::callee_of(const Branch& branch) const {
     std::optional<uint64_t> slot = branch.slot;
     if (branch.target) {
-        if (!is_stub(*branch.target)) {
-            body.callees.push_back(*branch.target);
-            return;
-        }
+        if (!is_stub(*branch.target))
+            return {.address = branch.target};
         // Stubs differ in length from linker to linker; each begins with a jump through its slot.
         constexpr uint64_t longest_stub = 24;
         for (uint64_t size = 1; size <= longest_stub && !slot; ++size)
@@ -166,11 +129,26 @@ void CodeMap::add_callee(Body& body, const Branch& branch) const {
     }
     const auto found = slot ? slots_.find(*slot) : slots_.end();
     if (found == slots_.end())
-        body.calls_unknown = true;
-    else if (found->second.definition != 0)
-        body.callees.push_back(found->second.definition);
+        return {};
+    if (found->second.definition != 0)
+        return {.address = found->second.definition};
+    return {.import = found->second.import};
+}
+
+void CodeMap::add_callee(Body& body, const Branch& branch) const {
+    const Callee callee = callee_of(branch);
+    if (callee.address)
+        body.callees.push_back(*callee.address);
+    else if (callee.import)
+        body.imports.push_back(*callee.import);
     else
-        body.imports.push_back(found->second.import);
+        body.calls_unknown = true;
+    if (branch.kind == Branch::Kind::call)
+        return;
+    body.tail_calls.push_back({branch, callee});
+    // At a fixed address, a switch jumps straight through its table, as a tail call may.
+    if (!branch.target && !branch.slot && file_.header().e_type == ET_EXEC)
+        body.computed_jumps.push_back(branch.address);
 }
 
 Body CodeMap::read_body(uint64_t address) const {
@@ -200,13 +178,14 @@ Body CodeMap::read_body(uint64_t address) const {
                 if (branch.kind == Branch::Kind::call && *branch.target != whole->start)
                     return {.decoded = false};
             } else if (!stays_inside(branch)) {
-                body.tail_calls |= branch.kind != Branch::Kind::call;
                 add_callee(body, branch);
             } else if (branch.target) {
                 const auto part = extent_holding(*branch.target);
                 if (!part)
                     return {.decoded = false};
                 parts.push_back(*part);
+            } else {
+                body.computed_jumps.push_back(branch.address);
             }
         }
     }

@@ -76,4 +76,47 @@ std::string_view entry_obstacle(unsigned machine, std::span<const uint8_t> code,
     return obstacle;
 }
 
+std::string_view instruction_obstacle(unsigned machine, std::span<const uint8_t> code,
+                                      size_t offset, bool kernel_knows_avx) {
+    if (machine != EM_AARCH64)
+        return x86_obstacle(code.subspan(offset), kernel_knows_avx);
+    // A trap between an exclusive load and its store makes the store fail, each time that it is
+    // tried.
+    constexpr size_t longest_atomic_sequence = 32;
+    for (size_t at = offset - std::min(offset, longest_atomic_sequence); at <= offset; at += 4)
+        if (!arm64_obstacle(code.subspan(at)).empty())
+            return "is at or just after an instruction that the kernel cannot probe";
+    return {};
+}
+
+/// On x86-64, as branch_setup_xol_ops() and push_setup_xol_ops() have decided since Linux 4.16.
+bool is_emulated(unsigned machine, std::span<const uint8_t> code) {
+    if (machine == EM_AARCH64)
+        return code.size() >= 4 &&
+               !decode_branches(machine, code.first(4), 0).value_or(std::vector<Branch>{}).empty();
+    const auto is_push = [](uint8_t opcode) { return opcode >> 3 == 0x50 >> 3; };
+    if (code.size() >= 2 && (code[0] == 0x41 || code[0] == 0x0f))
+        return code[0] == 0x41 ? is_push(code[1]) : code[1] >> 4 == 8;
+    return !code.empty() &&
+           (is_push(code[0]) || code[0] >> 4 == 7 || among("\x90\xe8\xe9\xeb", code[0]));
+}
+
+size_t go_stack_check_length(unsigned machine, std::span<const uint8_t> code) {
+    const auto branches = decode_branches(machine, code, 0).value_or(std::vector<Branch>{});
+    // The check jumps to code that calls the runtime, and then jumps back to the entry.
+    const auto back = std::find_if(branches.rbegin(), branches.rend(), [](const Branch& branch) {
+        return branch.kind == Branch::Kind::jump && branch.target == uint64_t{0};
+    });
+    if (branches.rend() - back < 3 || back[1].kind != Branch::Kind::call)
+        return 0;
+    size_t length = 0;
+    for (const Branch& branch : branches) {
+        if (!branch.is_conditional || branch.target <= back[2].address ||
+            branch.target > back[1].address)
+            break;
+        length = branch.next;
+    }
+    return length;
+}
+
 } // namespace khist

@@ -8,6 +8,9 @@ namespace {
 
 using Risk = ReturnPlanner::Risk;
 
+/// How many functions one is followed through.
+constexpr size_t most_tail_calls = 64;
+
 // Each list has a blank on both sides of every name. Leading underscores are left out.
 
 /// These use their own return address, return twice, or have no caller. Their callers are safe.
@@ -76,14 +79,10 @@ Risk highest_risk_in(const ElfFile& file) {
 
 } // namespace
 
-ReturnPlanner::ReturnPlanner(const ElfFile& file, const FunctionTable& functions,
+ReturnPlanner::ReturnPlanner(const ElfFile& file, const FunctionTable& functions, CodeMap& code,
                              bool kernel_is_safe)
-    : file_(file), functions_(functions), kernel_is_safe_(kernel_is_safe),
+    : file_(file), functions_(functions), code_(code), kernel_is_safe_(kernel_is_safe),
       ceiling_(highest_risk_in(file)) {}
-
-CodeMap& ReturnPlanner::code() {
-    return code_ ? *code_ : code_.emplace(file_, functions_);
-}
 
 Risk ReturnPlanner::risk_by_name(uint64_t address) const {
     Risk risk = address == file_.header().e_entry ? Risk::real : Risk::none;
@@ -100,7 +99,7 @@ Risk ReturnPlanner::risk_by_callees(uint64_t address) {
     for (std::vector<uint64_t> ahead = {address}; !ahead.empty() && risk != Risk::real;) {
         const uint64_t next = ahead.back();
         ahead.pop_back();
-        const Body& body = code().body(next);
+        const Body& body = code_.body(next);
         if (!body.decoded || body.calls_unknown || seen.size() > most_followed)
             return Risk::real;
         for (const Function& alias : functions_.holding(next))
@@ -114,27 +113,96 @@ Risk ReturnPlanner::risk_by_callees(uint64_t address) {
     return risk;
 }
 
-ReturnProbes ReturnPlanner::plan(uint64_t address) {
-    Risk risk = kernel_is_safe_ ? risk_by_name(address) : Risk::real;
-    if (risk < ceiling_)
-        risk = std::max(risk, std::min(ceiling_, risk_by_callees(address)));
-    if (risk == Risk::none)
-        return {.hijack = true};
+Risk ReturnPlanner::risk_of(uint64_t address) {
+    const Risk risk = kernel_is_safe_ ? risk_by_name(address) : Risk::real;
+    return risk < ceiling_ ? std::max(risk, std::min(ceiling_, risk_by_callees(address))) : risk;
+}
 
-    const Body& body = code().body(address);
-    // A function that is one return instruction would have its two probes in no certain order.
-    if (!body.tail_calls && !body.returns.empty() && body.returns.front() != address)
-        return {.instructions = body.returns};
+bool ReturnPlanner::may_hijack(const Callee& callee) {
+    // What holds for most of the file says nothing here, since the caller is an exception to it.
+    if (callee.address)
+        return kernel_is_safe_ && risk_by_name(*callee.address) == Risk::none &&
+               risk_by_callees(*callee.address) == Risk::none;
+    return kernel_is_safe_ && callee.import && callee.import->from_glibc &&
+           risk_of_known(callee.import->name) == Risk::none &&
+           !listed(own_return_users, callee.import->name);
+}
+
+std::optional<ReturnProbes> ReturnPlanner::follow(uint64_t address) {
+    ReturnProbes probes;
+    std::set<uint64_t> seen = {address};
+    for (std::vector<uint64_t> ahead = {address}; !ahead.empty();) {
+        const Body& body = code_.body(ahead.back());
+        ahead.pop_back();
+        for (const uint64_t instruction : body.returns)
+            probes.places.push_back({instruction});
+        for (const auto& [jump, callee] : body.tail_calls) {
+            if (code_.has_frame_at(jump.address) != false)
+                return std::nullopt;
+            // At the jump, the return address is on top of the stack as it is at an entry.
+            const bool hijacks = may_hijack(callee);
+            if (callee.address && (jump.is_conditional || !hijacks)) {
+                if (!code_.body(*callee.address).decoded || seen.size() > most_tail_calls)
+                    return std::nullopt;
+                if (seen.insert(*callee.address).second)
+                    ahead.push_back(*callee.address);
+                probes.is_shared = true;
+                continue;
+            }
+            // Only the calls that take a conditional jump reach its linkage stub.
+            probes.places.push_back(
+                {jump.is_conditional ? jump.target.value_or(0) : jump.address, hijacks, hijacks});
+            probes.is_shared = probes.is_shared || jump.is_conditional;
+        }
+    }
+    return probes;
+}
+
+bool ReturnPlanner::reenters(uint64_t address) {
+    std::set<uint64_t> seen;
+    for (std::vector<uint64_t> ahead = {address};
+         !ahead.empty() && seen.size() <= most_tail_calls;) {
+        const Body& body = code_.body(ahead.back());
+        ahead.pop_back();
+        for (const TailCall& call : body.tail_calls)
+            if (call.callee.address && seen.insert(*call.callee.address).second)
+                ahead.push_back(*call.callee.address);
+    }
+    return seen.contains(address);
+}
+
+ReturnProbes ReturnPlanner::plan(uint64_t address) {
+    ReturnProbes probes = place_probes(address);
+    probes.reenters = reenters(address);
+    return probes;
+}
+
+ReturnProbes ReturnPlanner::place_probes(uint64_t address) {
+    const Risk risk = risk_of(address);
+    if (risk == Risk::none)
+        return {{{address, true}}};
+
+    const Body& body = code_.body(address);
+    const auto probes = body.decoded && (risk == Risk::real || body.tail_calls.empty())
+                            ? follow(address)
+                            : std::nullopt;
+    // A function that is one instruction would have its two probes in no certain order.
+    const auto is_entry = [&](const ReturnProbes::Place& place) {
+        return place.address == address && !place.hijacks;
+    };
+    if (probes && !probes->places.empty() &&
+        std::none_of(probes->places.begin(), probes->places.end(), is_entry))
+        return *probes;
     if (risk == Risk::slight)
-        return {.hijack = true};
-    if (body.decoded && !body.tail_calls)
+        return {{{address, true}}};
+    if (probes && probes->places.empty())
         return {.obstacle = "never returns"};
     const std::string harm =
         kernel_is_safe_
             ? "could crash under a return probe, and "
             : "could crash under a return probe, which this kernel lets seccomp refuse, and ";
-    if (body.tail_calls)
-        return {.obstacle = harm + "leaves by a tail call"};
+    if (!body.tail_calls.empty())
+        return {.obstacle = harm + "leaves by a tail call that cannot be followed"};
     return {.obstacle = harm + (can_decode(file_.header().e_machine)
                                     ? "its return instructions cannot be found"
                                     : "this khist was built without KHIST_X86_DECODER")};

@@ -1,7 +1,9 @@
 #include "elf/elf_file.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <fmt/format.h>
 
@@ -33,12 +35,27 @@ std::optional<ElfFile> ElfFile::open(const std::string& path) {
 }
 
 std::optional<ElfFile> ElfFile::open(Descriptor descriptor) {
+    return open(std::move(descriptor), ELF_C_READ_MMAP);
+}
+
+std::optional<ElfFile> ElfFile::open_for_long(Descriptor descriptor) {
+    return open(std::move(descriptor), ELF_C_READ);
+}
+
+std::optional<ElfFile> ElfFile::from_bytes(std::string_view bytes) {
+    Descriptor memory(memfd_create("khist", MFD_CLOEXEC));
+    if (std::cmp_not_equal(write(memory.get(), bytes.data(), bytes.size()), bytes.size()))
+        return std::nullopt;
+    return open(std::move(memory));
+}
+
+std::optional<ElfFile> ElfFile::open(Descriptor descriptor, Elf_Cmd how) {
     if (!descriptor)
         return std::nullopt;
     elf_version(EV_CURRENT);
     ElfFile file;
     file.descriptor_ = std::move(descriptor);
-    file.elf_.reset(elf_begin(file.descriptor_.get(), ELF_C_READ_MMAP, nullptr));
+    file.elf_.reset(elf_begin(file.descriptor_.get(), how, nullptr));
     Elf* elf = file.handle();
     size_t names = 0;
     if (gelf_getehdr(elf, &file.header_) == nullptr || elf_getshdrstrndx(elf, &names) != 0 ||
@@ -83,6 +100,14 @@ const ElfFile::Section* ElfFile::section(std::string_view name) const {
         if (candidate.name == name)
             return &candidate;
     return nullptr;
+}
+
+std::string_view ElfFile::contents(std::string_view section_name) const {
+    const Section* found = section(section_name);
+    const Elf_Data* data = found != nullptr ? elf_rawdata(found->handle, nullptr) : nullptr;
+    if (data == nullptr || data->d_buf == nullptr)
+        return {};
+    return {static_cast<const char*>(data->d_buf), data->d_size};
 }
 
 std::string_view ElfFile::string_at(size_t table, size_t offset) const {

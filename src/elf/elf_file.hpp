@@ -16,6 +16,7 @@ namespace khist {
 class CodeSegments {
 public:
     void add(const GElf_Phdr& segment) { segments_.push_back(segment); }
+    [[nodiscard]] const std::vector<GElf_Phdr>& all() const { return segments_; }
     [[nodiscard]] std::optional<uint64_t> offset_of(uint64_t address) const;
     [[nodiscard]] std::optional<uint64_t> address_at(uint64_t offset) const;
 
@@ -43,6 +44,10 @@ public:
 
     /// Nothing unless this is an ELF program, library or debug file.
     static std::optional<ElfFile> open(Descriptor descriptor);
+    /// For one that stays open long. It is read and not mapped, since touching a mapped file that
+    /// has been truncated ends the program.
+    static std::optional<ElfFile> open_for_long(Descriptor descriptor);
+    static std::optional<ElfFile> from_bytes(std::string_view bytes);
     static std::optional<ElfFile> open(const std::string& path);
 
     [[nodiscard]] Elf* handle() const { return elf_.get(); }
@@ -56,6 +61,8 @@ public:
 
     [[nodiscard]] const std::vector<Section>& sections() const { return sections_; }
     [[nodiscard]] const Section* section(std::string_view name) const;
+    /// Empty if there is no such section.
+    [[nodiscard]] std::string_view contents(std::string_view section_name) const;
     [[nodiscard]] std::string_view string_at(size_t table, size_t offset) const;
     [[nodiscard]] std::vector<Note> notes() const;
     /// A whole table, in order: SHT_SYMTAB or SHT_DYNSYM.
@@ -67,6 +74,7 @@ public:
 
 private:
     ElfFile() = default;
+    static std::optional<ElfFile> open(Descriptor descriptor, Elf_Cmd how);
 
     Descriptor descriptor_;
     std::unique_ptr<Elf, int (*)(Elf*)> elf_{nullptr, elf_end};

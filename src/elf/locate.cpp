@@ -209,6 +209,10 @@ std::string root_of(uint32_t pid) {
     return differs("/ns/mnt") || differs("/root") ? process + "/root" : "";
 }
 
+std::string path_below(const std::string& root, const std::string& path) {
+    return below(root, path).path;
+}
+
 Location locate_file(const std::string& name, uint32_t pid) {
     const FileSearch search(pid);
     const bool is_path = name.find('/') != std::string::npos;

@@ -17,6 +17,9 @@ Location locate_file(const std::string& name, uint32_t pid);
 /// For Location::root.
 std::string root_of(uint32_t pid);
 
+/// A path that opens what the process whose root this is would find at `path`.
+std::string path_below(const std::string& root, const std::string& path);
+
 /// The separate debug file, by build id or debug link. Only local files are looked at.
 std::optional<ElfFile> open_debug_file(const ElfFile& file, const Location& location);
 

@@ -1,6 +1,7 @@
 #include "elf/names.hpp"
 
 #include <cxxabi.h>
+#include <libiberty/demangle.h>
 
 #include <cstdlib>
 #include <memory>
@@ -55,7 +56,7 @@ NameParts parts_of(std::string name) {
     NameParts parts;
     const size_t close = name.rfind(')');
     const size_t open = close == nowhere ? nowhere : opening(name, close, '(');
-    if (open != nowhere && name.find_first_of(":.", close) == nowhere) {
+    if (open != nowhere && name.find_first_of(":.>]", close) == nowhere) {
         parts.parameters = name.substr(open, close + 1 - open);
         parts.qualifiers = name.substr(close + 1);
         name.resize(open);
@@ -77,10 +78,12 @@ std::string unspaced(std::string_view text) {
 } // namespace
 
 std::string demangle(const std::string& symbol) {
-    if (!symbol.starts_with("_Z"))
+    if (!symbol.starts_with("_Z") && !symbol.starts_with("_R"))
         return symbol;
-    const std::unique_ptr<char, void (*)(void*)> text(
-        abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr), std::free);
+    // Rust's older names are valid C++ names too, so its demangler has the first try.
+    std::unique_ptr<char, void (*)(void*)> text(rust_demangle(symbol.c_str(), 0), std::free);
+    if (!text && symbol.starts_with("_Z"))
+        text.reset(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr));
     return text ? text.get() : symbol;
 }
 

@@ -5,7 +5,8 @@
 
 namespace khist {
 
-/// "int shop::total<long>(long) const" for a C++ symbol; any other stays as it is.
+/// "int shop::total<long>(long) const" for a C++ symbol, and "shop::total" for one of Rust's. Any
+/// other stays as it is.
 std::string demangle(const std::string& symbol);
 
 /// "shop::total<long>": a demangled name without return type, parameters and ABI tags.

@@ -84,6 +84,22 @@ struct ArgumentPlace {
     bool operator==(const ArgumentPlace&) const = default;
 };
 
+/// An instruction soon after a function's entry, which every call passes once and on which a probe
+/// is far cheaper. The rest says what the function has done by then.
+struct Shortcut {
+    uint32_t distance = 0;
+    uint32_t frame_size = 0;
+    uint32_t changed_registers = 0; ///< A bit for each place in the kernel's struct pt_regs.
+    bool writes_memory = false;     ///< Other than its own frame.
+};
+
+/// Where the unwinder of exceptions is about to resume a frame.
+struct Landing {
+    std::string file;
+    uint64_t offset = 0;
+    uint32_t stack_pointer_at = 0; ///< That frame's, in what the first argument points to.
+};
+
 /// A place where a probe goes.
 struct Site {
     std::string name;    ///< The function, the syscall, or "provider:name".
@@ -99,6 +115,14 @@ struct Site {
     // Of a kernel function.
     uint64_t address = 0; ///< 0 where the kernel hides it.
     bool has_namesake = false;
+    // Of a user function.
+    std::optional<Shortcut> shortcut;
+    uint32_t frame_size = 0;         ///< That of the shortcut, once the probe has taken it.
+    bool is_stepped = false;         ///< The kernel cannot emulate the instruction.
+    bool is_inside_function = false; ///< It is neither an entry nor an exit.
+    bool has_result = true;          ///< False for an exit by a jump that khist cannot follow.
+    bool has_go_arguments = false;
+    bool reenters = false; ///< Its tail calls may lead back to its entry, in the same frame.
     // Of a USDT probe.
     uint64_t semaphore = 0; ///< Its offset in the file, if there is one.
     std::vector<std::optional<ArgumentPlace>> arguments;
@@ -136,6 +160,10 @@ struct Event {
     /// It is one of a syscall's tracepoints, and not an end of a call. So it also fires for calls
     /// that began before the run did.
     bool is_tracepoint = false;
+    /// For a function's exit: some sites lie in functions that it leaves through by a tail call.
+    /// Others call those too, so only the entry tells which calls are the function's.
+    bool shares_sites = false;
+    std::optional<Landing> landing; ///< For an exit: calls that an exception leaves end there.
 
     [[nodiscard]] bool is_syscall() const {
         return kind == Kind::syscall_entry || kind == Kind::syscall_exit;

@@ -19,6 +19,8 @@ public:
     [[nodiscard]] const std::string& name() const { return name_; }
     [[nodiscard]] double percent() const { return percent_; }
     /// Whether it counts events. The others are in the unit of the values.
+    /// Whether it is a sum of values, which can weigh a stack.
+    [[nodiscard]] bool is_sum() const { return kind_ == Kind::total || kind_ == Kind::self; }
     [[nodiscard]] bool is_count() const { return kind_ == Kind::count || kind_ == Kind::pending; }
     /// Nothing where it is unknown. The type holds any 64-bit integer exactly.
     [[nodiscard]] std::optional<long double> of(const Histogram& histogram,

@@ -130,6 +130,8 @@ void Histogram::add(Value value, size_t row, uint64_t times) {
 }
 
 void Histogram::merge(const Histogram& other) {
+    if (other.inclusive)
+        inclusive = inclusive.value_or(0) + *other.inclusive;
     if (other.count == 0) {
         // A backend that keeps no sum says so even while it has seen nothing.
         if (count == 0 && !other.sum)
@@ -137,7 +139,9 @@ void Histogram::merge(const Histogram& other) {
         return;
     }
     if (count == 0) {
+        const auto both = inclusive;
         *this = other;
+        inclusive = both;
         return;
     }
     count += other.count;
@@ -154,13 +158,15 @@ void Histogram::merge(const Histogram& other) {
 }
 
 std::optional<Histogram> Histogram::since(const Histogram& earlier) const {
-    if (earlier.count == 0)
+    if (earlier.is_empty())
         return *this;
     std::optional<Counts> added_rows = growth(earlier.rows, rows);
     std::optional<Counts> added_fine = earlier.fine.empty() ? Counts() : growth(earlier.fine, fine);
     if (count < earlier.count || !added_rows || !added_fine)
         return std::nullopt;
     Histogram added{count - earlier.count, std::move(*added_rows), std::move(*added_fine), sum};
+    if (inclusive)
+        added.inclusive = *inclusive - std::min(*inclusive, earlier.inclusive.value_or(0));
     added.self = self;
     added.outermost = outermost;
     merge_figure(added.outermost, earlier.outermost, std::minus<>());

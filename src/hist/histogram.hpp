@@ -58,9 +58,14 @@ struct Histogram {
     std::optional<Value> min, max;  ///< Nothing where unknown or empty.
     std::optional<Value> self;      ///< For nested calls: the sum, less the probed calls inside.
     std::optional<Value> outermost; ///< And the sum, less the calls inside one with the same key.
+    /// For the function of samples: those with it anywhere in their stack. `count` may then be 0.
+    std::optional<uint64_t> inclusive;
 
+    [[nodiscard]] bool is_empty() const { return count == 0 && inclusive.value_or(0) == 0; }
     /// The sum, in which recursive calls do not count their time twice.
-    [[nodiscard]] std::optional<Value> total() const { return outermost ? outermost : sum; }
+    [[nodiscard]] std::optional<Value> total() const {
+        return inclusive ? std::optional<Value>(*inclusive) : outermost ? outermost : sum;
+    }
     /// Counts `times` events of one value, which lies in `row`.
     void add(Value value, size_t row, uint64_t times = 1);
     /// What is unknown in either, if it has events, is unknown in the result.

@@ -19,6 +19,11 @@ inline constexpr std::string_view outside_key = "[outside]";
 inline constexpr std::string_view unreadable_key = "[unreadable]";
 inline constexpr std::string_view nobody_key = "[none]";
 inline constexpr std::string_view no_stack_key = "[no stack]";
+/// Frames that stand for no function.
+inline constexpr std::string_view truncated_frame = "[truncated]"; ///< The callers are not known.
+inline constexpr std::string_view anonymous_frame = "[anonymous]"; ///< Generated code.
+inline constexpr std::string_view unknown_frame = "[unknown]";
+inline constexpr std::string_view signal_frame = "[signal]";
 
 struct KeyColumn {
     enum class Kind {
@@ -53,6 +58,12 @@ struct Subject {
 
     /// False for profile:HZ, whose samples all count as 0.
     [[nodiscard]] bool has_values() const { return !value.empty(); }
+    [[nodiscard]] std::optional<size_t> column(std::string_view name) const {
+        for (size_t index = 0; index < keys.size(); ++index)
+            if (keys[index].name == name)
+                return index;
+        return std::nullopt;
+    }
     bool operator==(const Subject&) const = default;
 };
 

@@ -23,7 +23,7 @@ std::optional<std::vector<Series>> added_by_key(const Tally& earlier, const Tall
         auto histogram = known ? series.histogram.since(*known.mapped()) : series.histogram;
         if (!histogram)
             return std::nullopt;
-        if (histogram->count > 0 || series.key.empty())
+        if (!histogram->is_empty() || series.key.empty())
             added.push_back({series.key, std::move(*histogram)});
     }
     return before.empty() ? std::optional(std::move(added)) : std::nullopt;

@@ -14,6 +14,8 @@ namespace {
 
 KeyColumn column_of(const std::string& name, const Operand& operand) {
     const Field& field = operand.field;
+    if (operand.frames != Operand::Frames::all)
+        return {name, KeyColumn::Kind::text};
     if (is_stack(operand) || field.display == Field::Display::kernel_stack)
         return {name, KeyColumn::Kind::stack};
     const bool number = field.kind == Field::Kind::integer &&

@@ -21,6 +21,7 @@ KeyPart part_for(Operand operand) {
     if (is_stack(operand)) {
         part.kind = operand.origin == Operand::Origin::user_stack ? KHIST_PART_USER_STACK
                                                                   : KHIST_PART_KERNEL_STACK;
+        part.words = operand.spans_kernel ? 2 : 1;
     } else if (operand.origin == Operand::Origin::cgroup ||
                operand.origin == Operand::Origin::file ||
                operand.origin == Operand::Origin::waiting_stack) {

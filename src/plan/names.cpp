@@ -73,6 +73,23 @@ std::optional<Field> derived_field(const Event& event, std::string_view name, Us
     return derived;
 }
 
+/// `caller`, and the `func` of a sample.
+std::optional<Operand> frame_key(const Event& event, std::string_view name, Use use) {
+    using Frames = Operand::Frames;
+    const bool is_sample = event.kind == Event::Kind::profile;
+    if (use != Use::key || (name != "caller" && (name != "func" || !is_sample)))
+        return std::nullopt;
+    Operand stack = task_operand(event.is_in_kernel() && !event.is_syscall() ? Origin::kernel_stack
+                                                                             : Origin::user_stack);
+    stack.field.name = name;
+    stack.of_current = true;
+    stack.spans_kernel = is_sample;
+    stack.frames = name == "func"                           ? Frames::sampled
+                   : event.kind == Event::Kind::uprobe_exit ? Frames::returned_to
+                                                            : Frames::caller;
+    return stack;
+}
+
 } // namespace
 
 std::optional<Operand> find_name(const Event& event, std::string_view name, Use use,
@@ -81,6 +98,8 @@ std::optional<Operand> find_name(const Event& event, std::string_view name, Use 
         return field_operand(*field);
     if (const auto derived = derived_field(event, name, use))
         return field_operand(*derived);
+    if (auto frame = frame_key(event, name, use))
+        return frame;
     for (const TaskName& entry : task_names) {
         if (entry.name != name || !serves(entry, use))
             continue;
@@ -102,8 +121,9 @@ std::vector<std::string> operand_names(const Event& event, Use use) {
             names.push_back(field.shown_name());
     if (use == Use::value)
         return names;
-    for (const char* name : {"disk", "op"})
-        if (own_field(event, name, use) == nullptr && derived_field(event, name, use))
+    for (const char* name : {"disk", "op", "func", "caller"})
+        if (own_field(event, name, use) == nullptr &&
+            (derived_field(event, name, use) || frame_key(event, name, use)))
             names.emplace_back(name);
     for (const TaskName& entry : task_names)
         if (serves(entry, use) && entry.in_keys && own_field(event, entry.name, use) == nullptr)

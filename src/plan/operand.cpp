@@ -193,7 +193,7 @@ bool names_task(const Operand& operand) {
     const Origin origin = operand.origin;
     return origin == Origin::comm || origin == Origin::pid || origin == Origin::tid ||
            origin == Origin::ppid || origin == Origin::uid || origin == Origin::cgroup ||
-           origin == Origin::user_stack;
+           (origin == Origin::user_stack && !operand.spans_kernel);
 }
 
 bool is_stack(const Operand& operand) {

@@ -84,6 +84,14 @@ struct Operand {
         uint32_t at = 0;
     };
 
+    /// What a key shows of a stack.
+    enum class Frames {
+        all,
+        caller,      ///< The second innermost.
+        returned_to, ///< The innermost, which at a function's return is its caller.
+        sampled, ///< The innermost; and each of the others has the event in its inclusive count.
+    };
+
     Origin origin = Origin::field;
     /// For Origin::field, the field; an array's element is an integer field of its own, with the
     /// array's storage and `element` set. For other origins: the name, kind, type and display.
@@ -104,6 +112,8 @@ struct Operand {
     Memory memory;
     Hook hook;
     bool is_pointer = false;
+    Frames frames = Frames::all;
+    bool spans_kernel = false; ///< The kernel stack goes on where this user stack ends.
 
     [[nodiscard]] bool is_integer() const { return field.kind == Field::Kind::integer; }
     /// For Origin::constant.

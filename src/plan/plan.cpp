@@ -88,6 +88,8 @@ Plan bind_request(const Request& request, Source source, Catalog& catalog) {
 std::optional<Plan> bind_one_end(const Request& request, Source source, Probe::Role role,
                                  Catalog& catalog) {
     std::erase_if(source.probes, [&](const Probe& probe) { return probe.role != role; });
+    if (source.probes.front().event.shares_sites)
+        return std::nullopt;
     for (Probe& probe : source.probes)
         probe = {.event = probe.event, .gate = probe.gate, .may_interrupt = probe.may_interrupt};
     try {

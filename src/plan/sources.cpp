@@ -31,9 +31,15 @@ Event require_event(const SourceName& name, Catalog& catalog, bool or_preset = f
     if (find_preset(name.text) != nullptr || (name.names_calls() && !catalog.live()))
         reject(fmt::format("{} is a duration, with a start and an end of its own", name.text),
                fmt::format("use it alone, as in: khist latency {}", name.text));
-    if (name.names_calls())
-        return name.at_exit ? catalog.find_calls(name).front().exit
-                            : catalog.find_entries(name).front().entry;
+    if (name.names_calls()) {
+        Event event = name.at_exit ? catalog.find_calls(name).front().exit
+                                   : catalog.find_entries(name).front().entry;
+        if (event.shares_sites)
+            fail(fmt::format("{} leaves by a tail call, so its return is seen only with its entry",
+                             name.text),
+                 fmt::format("use: khist latency '{}'", name.text));
+        return event;
+    }
     if (name.kind != SourceName::Kind::tracepoint && name.kind != SourceName::Kind::word)
         return catalog.find_source(name);
     if (auto event = catalog.find_event(name.text))

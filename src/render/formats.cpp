@@ -13,7 +13,7 @@ using Shape = Format::Shape;
 using Takes = Format::Takes;
 using Style = Format::Style;
 
-constexpr std::array<Format, 9> all_formats{{
+constexpr std::array<Format, 11> all_formats{{
     {"text", Shape::blocks, make_text, Takes::sum, Style::text, Style::text},
     {"table", Shape::blocks, make_table, Takes::sum, Style::table},
     {"json", Shape::records, make_json, Takes::sum, Style::json, Style::json, true},
@@ -23,6 +23,8 @@ constexpr std::array<Format, 9> all_formats{{
     {"html", Shape::document, make_html, Takes::reports, Style::none, Style::html},
     {"perfetto", Shape::document, nullptr, Takes::sum, Style::none, Style::perfetto},
     {"folded", Shape::records, make_folded},
+    {"callgraph", Shape::blocks, make_call_graph},
+    {"pprof", Shape::document, make_pprof},
 }};
 
 } // namespace

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "hist/runs.hpp"
+#include "render/flame.hpp"
 #include "render/key_table.hpp"
 #include "render/page_parts.hpp"
 #include "render/renderer.hpp"
@@ -89,6 +90,7 @@ public:
                 << "'><h2>Over time</h2><noscript>The heat map needs JavaScript.</noscript>"
                    "</section>\n";
         out << "</div>\n";
+        write_flame_graph(out, subject_, tally, sort_);
         if (!tally.worst.events.empty())
             write_worst_events(out, tally.worst);
         if (!shown.empty())
@@ -191,7 +193,7 @@ private:
                 write_card(trial, *series, false);
                 write_line(trial, *series, table);
             }
-            if (fixed + trial.text().size() > keys_budget)
+            if (fixed + trial.text().size() > keys_budget - flame_budget(subject_))
                 break;
             chosen.insert(series);
         }

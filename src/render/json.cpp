@@ -293,6 +293,8 @@ void write_json_figures(Buffer& out, const Subject& subject, const Histogram& hi
         write_json_integer(out, value);
     };
     out << R"("count":)" << histogram.count;
+    if (histogram.inclusive)
+        out << R"(,"inclusive":)" << *histogram.inclusive;
     member(R"(,"sum":)", values.sum);
     if (values.self)
         member(R"(,"self":)", values.self);

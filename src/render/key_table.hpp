@@ -17,6 +17,7 @@ private:
     [[nodiscard]] long double shared(const Histogram& histogram) const;
 
     Unit unit_;
+    bool of_samples_; ///< The keys are functions, with the samples in them and below them.
     std::string_view share_ = "count%"; ///< The column of shares, named by what they are shares of.
     long double whole_ = 0;
     std::vector<std::string_view> columns_;

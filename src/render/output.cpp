@@ -102,8 +102,9 @@ private:
 } // namespace
 
 Figure parse_sort(std::string_view name) {
-    if (!is_one_of(std::string(name), "count sum max p99"))
-        reject(fmt::format("unknown sort order '{}'", name), "use one of count, sum, max, p99");
+    if (!is_one_of(std::string(name), "count sum total self max p99"))
+        reject(fmt::format("unknown sort order '{}'", name),
+               "use one of count, sum, total, self, max, p99");
     return Figure(name == "sum" ? "total" : name);
 }
 
@@ -121,7 +122,8 @@ Destination::Mode destination_mode(const OutputOptions& options) {
 }
 
 void check_sort(const OutputOptions& options, const Subject& subject) {
-    if (!subject.has_values() && options.sort && !options.sort->is_count())
+    if (!subject.has_values() && options.sort && !options.sort->is_count() &&
+        (options.sort->kind() != Figure::Kind::total || !subject.column("func")))
         reject(fmt::format("--sort: {} has no value to sort by", subject.source),
                "its keys are sorted by count");
 }

@@ -12,6 +12,12 @@ struct Ranked {
     const Series* series;
 };
 
+/// Calls that cannot lie within each other have no self time apart from their total.
+std::optional<long double> ranked_figure(const Figure& sort, const Histogram& histogram) {
+    return (sort.kind() == Figure::Kind::self && !histogram.self ? Figure("total") : sort)
+        .of(histogram);
+}
+
 bool ranks_before(const Ranked& a, const Ranked& b) {
     if (a.figure != b.figure)
         return a.figure > b.figure;
@@ -21,8 +27,10 @@ bool ranks_before(const Ranked& a, const Ranked& b) {
 } // namespace
 
 Figure sort_for(const OutputOptions& options, const Subject& subject) {
+    // The totals of functions overlap, and have the cost of their probes in them.
+    const char* time = subject.column("func") ? "self" : "total";
     return options.sort.value_or(
-        Figure(subject.durations || subject.is_snapshot() ? "total" : "count"));
+        Figure(subject.durations || subject.is_snapshot() ? time : "count"));
 }
 
 Ranking::Ranking(const std::vector<Series>& series, const Figure& sort, std::optional<size_t> top) {
@@ -30,6 +38,7 @@ Ranking::Ranking(const std::vector<Series>& series, const Figure& sort, std::opt
         if (!other_)
             other_ = std::make_unique<Series>(Series{Key(one.key.size(), std::string(other_key))});
         other_->histogram.merge(one.histogram);
+        other_->histogram.inclusive.reset(); // Functions share their samples.
     };
     std::vector<Ranked> ranked;
     ranked.reserve(series.size());
@@ -38,8 +47,8 @@ Ranking::Ranking(const std::vector<Series>& series, const Figure& sort, std::opt
         if (is_other(one.key))
             fold(one);
         else
-            ranked.push_back(
-                {sort.of(one.histogram).value_or(HUGE_VALL), one.histogram.count, &one});
+            ranked.push_back({ranked_figure(sort, one.histogram).value_or(HUGE_VALL),
+                              one.histogram.inclusive.value_or(one.histogram.count), &one});
     }
     const bool keyed = !series.empty() && !series.front().key.empty();
     const size_t kept = std::min(keyed ? top.value_or(SIZE_MAX) : SIZE_MAX, ranked.size());

@@ -35,5 +35,7 @@ std::unique_ptr<Renderer> make_prometheus(const View& view);
 std::unique_ptr<Renderer> make_heatmap(const View& view);
 std::unique_ptr<Renderer> make_html(const View& view);
 std::unique_ptr<Renderer> make_folded(const View& view);
+std::unique_ptr<Renderer> make_call_graph(const View& view);
+std::unique_ptr<Renderer> make_pprof(const View& view);
 
 } // namespace khist

@@ -1,4 +1,5 @@
 // One line for each key.
+#include "render/call_graph.hpp"
 #include "render/grid.hpp"
 #include "render/key_table.hpp"
 #include "render/renderer.hpp"
@@ -38,6 +39,9 @@ public:
         }
         write_heading(out, report, view_.options);
         grid.write(out);
+        if (has_call_keys(view_.subject) && !report.tally.series.empty())
+            CallGraph(view_.subject, report.tally, sort)
+                .write(out << '\n', view_.options.top.value_or(default_top));
         write_caveats(out, report.tally);
         write_worst(out, view_.subject, report.tally.worst);
     }

@@ -129,6 +129,8 @@ Histogram read_histogram(const JsonNode& node, const Subject& subject) {
     Histogram histogram;
     if (!subject.has_values()) {
         histogram.add(0, subject.scale.row_of(0), node["count"].count());
+        if (const std::optional<JsonNode> inclusive = node.find("inclusive"))
+            histogram.inclusive = inclusive->count();
         return histogram;
     }
     histogram.count = node["count"].count();

@@ -34,6 +34,8 @@ void AddressSpaces::map(uint32_t pid, Nanoseconds time, const CodeMapping& mappi
         added.end <= under->end &&
         (mapping.inode == 0 || under->start - under->offset == added.start - added.offset))
         return;
+    if (under != shared->rend() && (mapping.inode != 0 || under->file != added.file))
+        remapped_.insert(pid);
     if (shared.use_count() > 1)
         shared = std::make_shared<Regions>(*shared);
     // The first regions are the program and its libraries, which stay.
@@ -93,9 +95,15 @@ void AddressSpaces::apply(const ProcessNews& news) {
 }
 
 std::optional<std::string> AddressSpaces::name(uint32_t pid, Nanoseconds time, uint64_t address) {
+    const auto found = place(pid, time, address);
+    return found ? std::optional(found->file->name_at(found->offset)) : std::nullopt;
+}
+
+std::optional<AddressSpaces::Place> AddressSpaces::place(uint32_t pid, Nanoseconds time,
+                                                         uint64_t address) const {
     if (!knows(pid))
         return std::nullopt;
-    const std::vector<Space>& spaces = processes_[pid];
+    const std::vector<Space>& spaces = processes_.at(pid);
     const auto space = std::find_if(spaces.rbegin(), spaces.rend(), [&](const Space& candidate) {
         return candidate.since <= time;
     });
@@ -107,7 +115,7 @@ std::optional<std::string> AddressSpaces::name(uint32_t pid, Nanoseconds time, u
         });
     if (region == space->regions->rend())
         return std::nullopt;
-    return region->file->name_at(address - region->start + region->offset);
+    return Place{region->file.get(), address - region->start + region->offset};
 }
 
 } // namespace khist

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <set>
 #include <unordered_map>
 
 #include "symbols/mapped_files.hpp"
@@ -20,6 +21,15 @@ public:
     [[nodiscard]] bool knows(uint32_t pid) const { return processes_.contains(pid); }
     /// Nothing where no code was mapped.
     std::optional<std::string> name(uint32_t pid, Nanoseconds time, uint64_t address);
+
+    struct Place {
+        MappedFile* file; ///< It holds until the next news.
+        uint64_t offset;
+    };
+    [[nodiscard]] std::optional<Place> place(uint32_t pid, Nanoseconds time,
+                                             uint64_t address) const;
+    /// The processes that have put other code where they had some before, since the last call.
+    std::set<uint32_t> take_remapped() { return std::exchange(remapped_, {}); }
 
 private:
     struct Region {
@@ -44,6 +54,7 @@ private:
     MappedFiles files_;
     std::unordered_map<uint32_t, std::vector<Space>> processes_; ///< Oldest first; never empty.
     std::deque<uint32_t> ended_;
+    std::set<uint32_t> remapped_;
 };
 
 } // namespace khist

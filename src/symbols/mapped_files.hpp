@@ -2,10 +2,13 @@
 #pragma once
 
 #include <map>
+#include <unordered_map>
 
+#include "elf/extents.hpp"
 #include "elf/functions.hpp"
 #include "elf/locate.hpp"
 #include "elf/proc_maps.hpp"
+#include "symbols/frame_rules.hpp"
 
 namespace khist {
 
@@ -17,18 +20,31 @@ public:
     /// deleted.
     void find(const CodeMapping& mapping, uint32_t pid, bool hold);
     [[nodiscard]] bool found() const { return !location_.path.empty(); }
-    /// The function at that offset, else "[the file's name]". Symbols are read at the first call.
+    /// Whether it is no program or library, but memory that a process has written code into.
+    bool is_generated();
+    /// The function at that offset. One without a name is "FILE+0xADDRESS", by where it begins.
+    /// Symbols are read at the first call.
     std::string name_at(uint64_t offset);
+    khist_rule rule_at(uint64_t offset);
 
 private:
     [[nodiscard]] Descriptor open_if_same(const std::string& path) const;
+    /// Null if there is none to be read.
+    const ElfFile* elf();
+    std::string find_name(uint64_t offset);
 
     uint64_t inode_;
     std::string label_;
+    bool is_own_vdso_; ///< It is the same code as khist has mapped.
     Location location_;
     Descriptor held_;
-    CodeSegments segments_;
+    bool has_opened_ = false;
+    std::optional<ElfFile> elf_;
     std::optional<FunctionTable> functions_;
+    std::optional<UnwindExtents> extents_;
+    std::optional<FrameRules> frame_rules_;
+    std::unordered_map<uint64_t, std::string> names_;
+    std::unordered_map<uint64_t, khist_rule> rules_;
 };
 
 /// Shares one MappedFile among all the mappings of a file.

@@ -3,15 +3,20 @@
 
 #include <cstdint>
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "bpf/frames.h"
 #include "hist/value.hpp"
 
 namespace khist {
 
 // A stack is given innermost first. It is named outermost first, with ';' between frames.
+
+/// In the place of an address in a user stack: frames are missing here.
+inline constexpr uint64_t gap_in_stack = ~0ULL;
 
 class KernelSymbols {
 public:
@@ -39,7 +44,26 @@ public:
                                    std::span<const uint64_t> addresses) = 0;
 };
 
+/// Those of the running machine.
+class LiveSymbols : public UserSymbols {
+public:
+    struct Code {
+        khist_rule rule;
+        bool is_mapped = false;
+        bool is_generated = false;
+        bool keeps_frame_pointer = true; ///< Following it finds the same caller as the rule does.
+    };
+
+    /// Call it before asking about a process's code.
+    virtual void catch_up(uint32_t pid) = 0;
+    virtual Code code_at(uint32_t pid, Nanoseconds time, uint64_t address) = 0;
+    /// Keeps the names of the process's generated code within reach after it has gone.
+    virtual void watch_generated(uint32_t pid) = 0;
+    /// See AddressSpaces.
+    virtual std::set<uint32_t> take_remapped() = 0;
+};
+
 /// Call it before counting begins. `pids` are the only existing processes of interest, if any.
-std::unique_ptr<UserSymbols> follow_user_symbols(std::span<const uint32_t> pids);
+std::unique_ptr<LiveSymbols> follow_user_symbols(std::span<const uint32_t> pids);
 
 } // namespace khist

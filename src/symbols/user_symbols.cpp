@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "hist/report.hpp"
 #include "symbols/address_spaces.hpp"
+#include "symbols/perf_maps.hpp"
 #include "symbols/stacks.hpp"
 #include "sys/text.hpp"
 
@@ -19,7 +21,7 @@ std::vector<uint32_t> running_processes() {
     return pids;
 }
 
-class FollowedSymbols final : public UserSymbols {
+class FollowedSymbols final : public LiveSymbols {
 public:
     explicit FollowedSymbols(std::span<const uint32_t> pids) : everyone_(pids.empty()) {
         for (const uint32_t pid :
@@ -32,6 +34,8 @@ public:
     void update() override {
         std::optional<ProcessNews> loss;
         for (const ProcessNews& news : sideband_.read()) {
+            if (news.kind == ProcessNews::Kind::fork || news.kind == ProcessNews::Kind::exec)
+                perf_maps_.forget(news.pid);
             if (news.kind == ProcessNews::Kind::lost)
                 loss = news;
             // A process outside khist's pid namespace has the number 0.
@@ -44,17 +48,45 @@ public:
             spaces_.apply(*loss);
     }
 
-    std::string name_stack(uint32_t pid, Nanoseconds time,
-                           std::span<const uint64_t> addresses) override {
+    void catch_up(uint32_t pid) override {
         update();
         if (!spaces_.knows(pid))
             spaces_.read_process(pid, {});
+    }
+
+    Code code_at(uint32_t pid, Nanoseconds time, uint64_t address) override {
+        const auto place = spaces_.place(pid, time, address);
+        if (!place)
+            return {frame_pointer_rule()};
+        const khist_rule rule = place->file->rule_at(place->offset);
+        return {rule, true, place->file->is_generated(), keeps_frame_pointer(rule)};
+    }
+
+    std::set<uint32_t> take_remapped() override { return spaces_.take_remapped(); }
+    void watch_generated(uint32_t pid) override { perf_maps_.watch(pid); }
+
+    std::string name_stack(uint32_t pid, Nanoseconds time,
+                           std::span<const uint64_t> addresses) override {
+        catch_up(pid);
+        bool has_read_map = false;
+        const auto name_of = [&](uint64_t address) -> std::optional<std::string> {
+            const auto place = spaces_.place(pid, time, address);
+            if (!place)
+                return std::nullopt;
+            if (!place->file->is_generated())
+                return place->file->name_at(place->offset);
+            if (!std::exchange(has_read_map, true))
+                perf_maps_.refresh(pid);
+            return perf_maps_.name(pid, address).value_or(place->file->name_at(place->offset));
+        };
         std::vector<std::string> frames;
         size_t meant = 1;
         for (size_t i = 0; i < addresses.size() && addresses[i] != 0; ++i) {
             // A return address lies past its call, which may be its function's last instruction.
-            const auto name = spaces_.name(pid, time, addresses[i] - (i == 0 ? 0 : 1));
-            frames.push_back(name.value_or("[unknown]"));
+            const auto name = addresses[i] == gap_in_stack
+                                  ? std::string(truncated_frame)
+                                  : name_of(addresses[i] - (i == 0 ? 0 : 1));
+            frames.push_back(name.value_or(std::string(unknown_frame)));
             std::replace(frames.back().begin(), frames.back().end(), ';', ':');
             if (name)
                 meant = frames.size();
@@ -71,11 +103,12 @@ private:
     Sideband sideband_ = Sideband::of_machine(Sideband::Wake::at_once);
     bool everyone_;
     AddressSpaces spaces_;
+    PerfMaps perf_maps_;
 };
 
 } // namespace
 
-std::unique_ptr<UserSymbols> follow_user_symbols(std::span<const uint32_t> pids) {
+std::unique_ptr<LiveSymbols> follow_user_symbols(std::span<const uint32_t> pids) {
     return std::make_unique<FollowedSymbols>(pids);
 }
 

@@ -1,5 +1,6 @@
 // uprobe:FILE:SYMBOL
 #include <algorithm>
+#include <list>
 #include <set>
 
 #include <fmt/format.h>
@@ -7,12 +8,17 @@
 #include "code/entries.hpp"
 #include "code/return_probe_bug.hpp"
 #include "code/returns.hpp"
+#include "code/shortcuts.hpp"
+#include "elf/go.hpp"
 #include "elf/names.hpp"
 #include "event/call_fields.hpp"
 #include "sys/error.hpp"
 #include "sys/machine.hpp"
 #include "sys/text.hpp"
+#include "user/addresses.hpp"
 #include "user/dwarf_types.hpp"
+#include "user/exit_sites.hpp"
+#include "user/landing.hpp"
 #include "user/signatures.hpp"
 #include "user/user_file.hpp"
 #include "user/user_sources.hpp"
@@ -24,7 +30,12 @@ constexpr std::string_view uprobe_form = "uprobe:FILE:SYMBOL";
 
 struct Match {
     const Function* function;
-    std::string name; ///< Demangled.
+    std::string name;       ///< Demangled.
+    uint64_t offset = 0;    ///< Of the probe, in the function.
+    bool is_inside = false; ///< The probe does not stand for the function's entry.
+    bool is_go = false;
+
+    [[nodiscard]] uint64_t address() const { return function->address + offset; }
 };
 
 /// The first few, and how many more there are.
@@ -40,7 +51,8 @@ std::string some_of(std::span<const std::string> items) {
 struct Program {
     Program(const SourceName& source, pid_t pid)
         : file(open_user_file(source, pid, uprobe_form)),
-          debug(open_debug_file(file.elf, file.location)), functions(file.elf, debug) {
+          debug(open_debug_file(file.elf, file.location)), functions(file.elf, debug),
+          code(file.elf, functions) {
         for (const Function& function : functions.all())
             if (!is_cold_part(function.symbol))
                 named.push_back({&function, demangle(function.symbol)});
@@ -86,7 +98,9 @@ struct Program {
     UserFile file;
     std::optional<ElfFile> debug;
     FunctionTable functions;
+    mutable CodeMap code;
     std::vector<Match> named;
+    mutable std::list<Function> unnamed; ///< Those that have been asked for by address.
 };
 
 [[noreturn]] void reject_unknown_function(const Program& program) {
@@ -112,12 +126,57 @@ struct Program {
                                       file.name)));
 }
 
-void check_not_go(const UserFile& file) {
-    for (const char* section : {".go.buildinfo", ".note.go.buildid", ".gopclntab"})
-        if (file.elf.section(section) != nullptr)
-            fail(file.name + " is a Go program: a return probe would crash it, and its arguments "
-                             "are not where C has them",
-                 "measure its system calls, or sample it with profile:99 --by ustack");
+std::vector<Match> match_address(const Program& program, const TypedAddress& typed) {
+    const UserFile& file = program.file;
+    std::set<uint64_t> addresses;
+    if (typed.symbol.empty())
+        addresses.insert(typed.number);
+    for (const Match& match :
+         typed.symbol.empty() ? std::vector<Match>{} : program.matching(typed.symbol)) {
+        if (typed.number >= std::max<uint64_t>(match.function->size, 1))
+            reject(fmt::format("{} is only {} bytes long", match.name, match.function->size),
+                   fmt::format("use uprobe:{}:{}", file.name, typed.symbol));
+        addresses.insert(match.function->address + typed.number);
+    }
+    std::vector<Match> found;
+    for (const uint64_t address : addresses) {
+        const Extent whole = check_instruction_at(file, program.code, address);
+        const auto aliases = program.functions.holding(address);
+        const std::string& path = file.location.inside;
+        const Function& function =
+            !aliases.empty()
+                ? aliases.front()
+                : program.unnamed.emplace_back(Function{
+                      whole.start, whole.end - whole.start,
+                      fmt::format("{}+{:#x}", path.substr(path.rfind('/') + 1), whole.start)});
+        Match& match = found.emplace_back(
+            Match{&function, demangle(function.symbol), address - function.address});
+        // A part that the compiler has split off a function begins with that one's frame.
+        match.is_inside = match.offset != 0 || is_cold_part(function.symbol) ||
+                          (aliases.empty() && program.code.has_frame_at(address) != false);
+        if (match.offset != 0)
+            match.name = fmt::format("{}+{}", bare_name(match.name), match.offset);
+    }
+    return found;
+}
+
+/// Moves the probes of Go functions past their stack checks, which a call may pass twice.
+void adapt_to_go(std::vector<Match>& matches, const UserFile& file) {
+    const unsigned machine = file.elf.header().e_machine;
+    const std::vector<Function> table = go_functions(file.elf);
+    if (table.empty() || !can_decode(machine))
+        fail(file.name + " is a Go program, and " +
+                 (table.empty() ? "older than Go 1.18"
+                                : "this khist was built without KHIST_X86_DECODER"),
+             "measure its system calls, or sample it with profile:99 --by ustack");
+    for (Match& match : matches) {
+        const Function& function = *match.function;
+        match.is_go = function.address >= table.front().address &&
+                      function.address <= table.back().address; // The rest is C.
+        if (match.is_go && !match.is_inside)
+            match.offset =
+                go_stack_check_length(machine, file.elf.code(function.address, function.size));
+    }
 }
 
 void drop_indirect(std::vector<Match>& matches, const UserFile& file) {
@@ -143,9 +202,12 @@ void drop_unfit_entries(std::vector<Match>& matches, const ElfFile& file) {
     const bool kernel_knows_avx = kernel_is_at_least(7, 3);
     std::vector<std::string> obstacles;
     std::erase_if(matches, [&](const Match& match) {
-        const std::string_view obstacle = entry_obstacle(
-            file.header().e_machine, file.code(match.function->address, match.function->size),
-            kernel_knows_avx);
+        const unsigned machine = file.header().e_machine;
+        const auto code = file.code(match.function->address, match.function->size);
+        const size_t offset = std::min<size_t>(match.offset, code.size());
+        const std::string_view obstacle =
+            match.is_inside ? instruction_obstacle(machine, code, offset, kernel_knows_avx)
+                            : entry_obstacle(machine, code.subspan(offset), kernel_knows_avx);
         if (!obstacle.empty())
             obstacles.push_back(fmt::format("{} {}", bare_name(match.name), obstacle));
         return !obstacle.empty();
@@ -162,8 +224,9 @@ std::vector<Match> choose_functions(const Program& program) {
     if (file.pattern.empty())
         reject(fmt::format("uprobe:{} names no function", file.name),
                fmt::format("write {}; khist list uprobe:{} shows them", uprobe_form, file.name));
-    check_not_go(file);
     std::vector<Match> matches = program.matching(file.pattern);
+    if (const auto typed = matches.empty() ? parse_address(file.pattern) : std::nullopt)
+        matches = match_address(program, *typed);
     if (matches.empty())
         matches = program.listed();
     if (matches.empty())
@@ -173,6 +236,8 @@ std::vector<Match> choose_functions(const Program& program) {
         return a.function->address == b.function->address;
     };
     matches.erase(std::unique(matches.begin(), matches.end(), aliases), matches.end());
+    if (is_go_program(file.elf))
+        adapt_to_go(matches, file);
     drop_unfit_entries(matches, file.elf);
     return matches;
 }
@@ -211,7 +276,8 @@ void add_typed_fields(Call& call, const std::shared_ptr<const Program>& program,
     for (const Match& match : matches) {
         // A clone, such as parse.isra.0, does not keep to the declaration.
         const bool clone = match.function->symbol.find('.') != std::string::npos;
-        const Signature signature = clone ? Signature{} : signatures.at(match.function->address);
+        const Signature signature =
+            clone || match.is_inside ? Signature{} : signatures.at(match.function->address);
         for (size_t i = 0; i < register_arguments; ++i)
             arguments[i].push_back(i < signature.arguments.size()
                                        ? std::optional(signature.arguments[i])
@@ -219,13 +285,17 @@ void add_typed_fields(Call& call, const std::shared_ptr<const Program>& program,
         results.push_back(signature.result);
         lacks_result &= signature.lacks_result;
     }
-    for (uint32_t i = 0; i < register_arguments; ++i) {
+    // Go's assembly functions take their arguments on the stack.
+    const bool has_registers = std::none_of(matches.begin(), matches.end(), [](const Match& match) {
+        return match.function->symbol.ends_with(".abi0");
+    });
+    for (uint32_t i = 0; has_registers && i < register_arguments; ++i) {
         const Declared argument = agreed(arguments[i], {8, false});
         Field field =
             typed(argument_field(argument.parameter, i, argument.type, argument.name), argument);
         // The task's keys keep their names, and argN is still there.
         if (!field.name.empty() &&
-            !is_one_of(field.name, "arg[0-9] ret func frame comm pid tid cpu uid cgroup"))
+            !is_one_of(field.name, "arg[0-9] ret func frame comm pid tid cpu uid cgroup caller"))
             call.entry.fields.push_back(field);
         field.name = fmt::format("arg{}", i);
         call.entry.fields.push_back(std::move(field));
@@ -241,10 +311,13 @@ struct Exits {
 };
 
 Exits plan_exits(const Program& program, const std::vector<Match>& matches) {
-    ReturnPlanner planner(program.file.elf, program.functions, !seccomp_sees_return_probes());
+    ReturnPlanner planner(program.file.elf, program.functions, program.code,
+                          !seccomp_sees_return_probes());
     Exits exits;
     for (const Match& match : matches) {
-        ReturnProbes probes = planner.plan(match.function->address);
+        ReturnProbes probes = match.is_inside
+                                  ? ReturnProbes{.obstacle = "is not a function's entry"}
+                                  : planner.plan(match.function->address);
         if (probes.obstacle.empty()) {
             exits.measured.push_back(match);
             exits.probes.push_back(std::move(probes));
@@ -255,13 +328,47 @@ Exits plan_exits(const Program& program, const std::vector<Match>& matches) {
     return exits;
 }
 
+void note_early_ends(const Exits& exits) {
+    std::vector<std::string> names;
+    for (size_t i = 0; i < exits.probes.size(); ++i)
+        if (const auto& places = exits.probes[i].places; !std::all_of(
+                places.begin(), places.end(), std::mem_fn(&ReturnProbes::Place::has_result)))
+            names.push_back(bare_name(exits.measured[i].name));
+    if (!names.empty())
+        note(
+            "a call that leaves by a jump through a pointer, or into another library, ends at that "
+            "jump: " +
+            some_of(names));
+}
+
+std::vector<Site> entry_sites(const Program& program, const std::vector<Match>& matches) {
+    std::vector<uint64_t> addresses(matches.size());
+    std::transform(matches.begin(), matches.end(), addresses.begin(), std::mem_fn(&Match::address));
+    const auto preludes =
+        find_preludes(program.file.elf, program.functions, program.code, addresses);
+    std::vector<Site> sites;
+    for (size_t i = 0; i < matches.size(); ++i) {
+        Site& site = sites.emplace_back(site_at(program.file.elf, matches[i].name, addresses[i]));
+        site.is_inside_function = matches[i].is_inside;
+        site.has_go_arguments = matches[i].is_go;
+        if (const auto& prelude = preludes[i]; prelude && !site.is_inside_function)
+            site.shortcut = {prelude->length, prelude->frame_size, prelude->changed_registers,
+                             prelude->writes_memory};
+    }
+    return sites;
+}
+
 } // namespace
 
 Call find_user_call(const SourceName& source, pid_t pid, bool with_exit) {
     const auto shared = std::make_shared<const Program>(source, pid);
     const Program& program = *shared;
     std::vector<Match> matches = choose_functions(program);
+    if (with_exit && is_go_program(program.file.elf))
+        fail(program.file.name + " is a Go program, which a return probe would crash",
+             fmt::format("count its calls, as in: khist '{}' --by func 10", source.text));
     const Exits exits = with_exit ? plan_exits(program, matches) : Exits{};
+    note_early_ends(exits);
     if (!exits.measured.empty() && !exits.obstacles.empty()) {
         note("left out: " + some_of(exits.obstacles));
         matches = exits.measured;
@@ -271,21 +378,17 @@ Call find_user_call(const SourceName& source, pid_t pid, bool with_exit) {
     Call call{.entry = {.kind = Event::Kind::uprobe_entry, .name = source.text, .file = path},
               .exit = {.kind = Event::Kind::uprobe_exit, .name = source.text, .file = path},
               .nests = true};
-    const auto offset_of = [&](uint64_t address) {
-        return program.file.elf.segments().offset_of(address).value_or(0);
-    };
-    for (const Match& match : matches)
-        call.entry.sites.push_back({match.name, offset_of(match.function->address)});
+    call.entry.sites = entry_sites(program, matches);
     const Field func = number_sites(call.entry.sites);
-    for (size_t i = 0; i < exits.probes.size(); ++i) {
-        const Site& entry = call.entry.sites[i];
-        if (exits.probes[i].hijack)
-            call.exit.sites.push_back(entry);
-        for (const uint64_t address : exits.probes[i].instructions)
-            call.exit.sites.push_back({entry.name, offset_of(address), entry.func, false});
-    }
+    add_exit_sites(call, program.file.elf, exits.probes);
+    const std::vector<Site>& ends = call.exit.sites;
+    // No exception passes a function that a return probe is safe in.
+    if (!std::all_of(ends.begin(), ends.end(), std::mem_fn(&Site::hijacks_return)))
+        call.exit.landing = find_landing(program.file, program.functions, pid);
 
     add_typed_fields(call, shared, matches);
+    for (Field& result : call.exit.fields)
+        result.may_fail = !std::all_of(ends.begin(), ends.end(), std::mem_fn(&Site::has_result));
     for (Event* event : {&call.entry, &call.exit})
         event->fields.insert(event->fields.end(), {func, frame_field()});
     return call;
@@ -293,10 +396,12 @@ Call find_user_call(const SourceName& source, pid_t pid, bool with_exit) {
 
 void explain_no_exit(const SourceName& source, pid_t pid) {
     const Program program(source, pid);
-    fail("cannot probe the return: " +
-             some_of(plan_exits(program, choose_functions(program)).obstacles),
-         "probe the function that it calls, or its caller; or build it with "
-         "-fno-optimize-sibling-calls");
+    const std::vector<Match> matches = choose_functions(program);
+    fail("cannot probe the return: " + some_of(plan_exits(program, matches).obstacles),
+         matches.front().is_inside
+             ? fmt::format("count how often it is passed, with: khist '{}' 10", source.text)
+             : "probe the function that it calls, or its caller; or build it with "
+               "-fno-optimize-sibling-calls");
 }
 
 std::vector<std::string> list_functions(const SourceName& pattern, pid_t pid) {

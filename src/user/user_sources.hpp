@@ -15,7 +15,8 @@ namespace khist {
 /// Where a return cannot be probed without harm, exit.sites is empty: call explain_no_exit().
 /// Where that holds for only some of a glob's functions, they are left out of both ends, with a
 /// note. So pass `with_exit` = false for a request that needs only the entry: it keeps them all.
-/// Refuses Go programs. The exit has no ret where DWARF says that there is no integer result.
+/// Refuses the exits of Go programs. The exit has no ret where DWARF says that there is no integer
+/// result.
 Call find_user_call(const SourceName& source, pid_t pid, bool with_exit = true);
 /// Fails with the reason why this source's returns cannot be probed.
 [[noreturn]] void explain_no_exit(const SourceName& source, pid_t pid);

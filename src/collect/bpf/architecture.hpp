@@ -18,8 +18,9 @@ struct Architecture {
     std::string_view compat_flags;
     uint32_t compat_mask;           ///< Set during a 32-bit call.
     std::string_view preempt_count; ///< Empty where it is a per-CPU variable.
+    std::string_view thread_pointer;
     // Places in the array of registers that a probe gets. These are part of the kernel's ABI.
-    std::array<uint32_t, 6> arguments;
+    std::array<uint32_t, 6> arguments, go_arguments;
     uint32_t result, stack_pointer;
     uint32_t link_register; ///< 0 where a call pushes its return address.
 };
@@ -35,7 +36,9 @@ inline constexpr Architecture architecture{
     .compat_flags = "thread_info.status",
     .compat_mask = 0x2, // TS_COMPAT
     .preempt_count = "",
+    .thread_pointer = "thread.fsbase",
     .arguments = {14, 13, 12, 11, 9, 8},
+    .go_arguments = {10, 5, 11, 14, 13, 9},
     .result = 10,
     .stack_pointer = 19,
     .link_register = 0,
@@ -51,7 +54,9 @@ inline constexpr Architecture architecture{
     .compat_flags = "thread_info.flags",
     .compat_mask = 1 << 22, // TIF_32BIT
     .preempt_count = "thread_info.preempt.count",
+    .thread_pointer = "thread.uw.tp_value",
     .arguments = {0, 1, 2, 3, 4, 5},
+    .go_arguments = {0, 1, 2, 3, 4, 5},
     .result = 0,
     .stack_pointer = 31,
     .link_register = 30,

@@ -13,6 +13,7 @@
 
 #include <fmt/format.h>
 
+#include "bpf/config.h"
 #include "collect/bpf/architecture.hpp"
 #include "sys/error.hpp"
 #include "sys/machine.hpp"
@@ -65,9 +66,13 @@ bool is_return_probe(const Target& target, const Site& site) {
     return target.is_return && site.hijacks_return;
 }
 
-/// The value of `func`, and above it how far the return has moved the stack pointer.
+/// See khist_cookie.
 __u64 cookie_of(const Target& target, const Site& site) {
-    return site.func | __u64{is_return_probe(target, site) ? return_address_size : 0} << 32;
+    const auto rise =
+        static_cast<__u16>(is_return_probe(target, site) ? return_address_size : -site.frame_size);
+    return site.func | __u64{rise} << KHIST_COOKIE_RISE |
+           (site.is_stepped ? 1ULL << KHIST_COOKIE_STEPS : 0) |
+           (site.has_result ? 1ULL << KHIST_COOKIE_HAS_RESULT : 0);
 }
 
 [[noreturn]] void fail_attach(int code, const std::string& what) {

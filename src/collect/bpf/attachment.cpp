@@ -75,9 +75,11 @@ Attachment::Attachment(const Plan& plan, const SharedMaps& maps, const khist_siz
     : maps_(maps) {
     const std::vector<ProbeGroup> groups = group_probes(plan);
     RunningKernel kernel(maps);
-    const RunFacts run{plan, maps, sizes, kernel};
+    const RunFacts run{plan, maps, sizes, kernel, measure_probe_costs(plan, maps, remover_)};
     for (const ProbeGroup& group : groups)
         attach_group(run, group);
+    if (std::string dear = describe_dear_entries(plan); !dear.empty())
+        method_.passed_over.push_back(std::move(dear));
     if (plan.scope.command && command != 0)
         follow_family(run, command);
     if (!plan.scope.children)

@@ -23,6 +23,7 @@ private:
     void follow_family(const RunFacts& run, pid_t command);
 
     const SharedMaps& maps_;
+    std::jthread remover_; ///< See measure_probe_costs().
     std::vector<Program> programs_;
     std::vector<std::vector<Program>> families_; ///< Each does the same job, on another hook.
     Method method_{.backend = "bpf"};

@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -19,11 +20,23 @@
 namespace khist {
 namespace {
 
+/// Most samples of a profile have a stack that is new, and waking for each costs more than
+/// unwinding it. Their rate is known, so a safe number can be left to gather.
+Nanoseconds time_to_gather(const Plan& plan) {
+    constexpr int64_t most_samples = 64;
+    constexpr Nanoseconds longest = std::chrono::milliseconds(50);
+    const Sampling& sampling = plan.probes.front().event.sampling;
+    if (!sampling.is_rate)
+        return {};
+    const auto rate = static_cast<int64_t>(sampling.period * cpu_numbers("online").size());
+    return std::min(longest, Nanoseconds(std::chrono::seconds(most_samples)) / rate);
+}
+
 class BpfCollector : public Collector {
 public:
     BpfCollector(Plan plan, pid_t command)
         : plan_(std::move(plan)), sizes_(size_live_tables(plan_)), maps_(plan_, sizes_),
-          names_(plan_), store_(plan_, sizes_, maps_.tables(), names_.namer()),
+          names_(plan_, maps_, command), store_(plan_, sizes_, maps_.tables(), names_.namer()),
           ring_(ring_buffer__new(maps_.alarms(), on_notice, this, nullptr), ring_buffer__free),
           attachment_(plan_, maps_, sizes_, command) {
         if (!ring_ || ring_buffer__add(ring_.get(), maps_.meanings(), on_notice, this) != 0)
@@ -53,6 +66,10 @@ public:
             read_notices();
             if (crowded_)
                 drain(Store::Occasion::crowded);
+            if (*ready == maps_.meanings() && gathering_.count() != 0)
+                static_cast<void>(clock_.sleep(
+                    std::min(clock_.elapsed() + gathering_, deadline.value_or(Nanoseconds::max())),
+                    std::span(watched).first(watched.size() - 1)));
             // A steady stream of notices must not put the deadline off.
             if (!outlier_ && deadline && clock_.elapsed() >= *deadline)
                 return Wake::deadline;
@@ -85,9 +102,22 @@ public:
 private:
     void drain(Store::Occasion occasion) {
         crowded_ = false;
-        store_.drain(occasion, [this] { read_notices(); });
+        store_.drain(occasion, [this] { read_all_meanings(); });
         if (names_.age())
             maps_.forget_meanings();
+    }
+
+    /// A notice that is still being written hides those after it, whose events may have counted.
+    void read_all_meanings() {
+        constexpr useconds_t longest_pause = 2'000'000;
+        const uint64_t sent = maps_.bytes_of_meanings_sent();
+        read_notices();
+        for (useconds_t pause = 10; maps_.bytes_of_meanings_read() < sent && pause < longest_pause;
+             pause *= 2) {
+            usleep(pause);
+            read_notices();
+        }
+        names_.settle();
     }
 
     void read_notices() {
@@ -129,6 +159,7 @@ private:
     std::unique_ptr<ring_buffer, void (*)(ring_buffer*)> ring_;
     Attachment attachment_;
     LiveClock clock_;
+    Nanoseconds gathering_ = time_to_gather(plan_);
     bool crowded_ = false;
     std::optional<Outlier> outlier_;
     std::exception_ptr failure_;

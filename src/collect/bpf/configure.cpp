@@ -8,6 +8,7 @@
 #include "collect/bpf/cgroup_paths.hpp"
 #include "collect/bpf/files.hpp"
 #include "collect/bpf/placement.hpp"
+#include "collect/bpf/user_stacks.hpp"
 #include "collect/step/encode.hpp"
 #include "event/syscalls.hpp"
 #include "plan/pointers.hpp"
@@ -46,6 +47,8 @@ public:
         if (run_.plan.break_at && probe_.about)
             out_.subject_tid = ops_.write(task_operand(Origin::thread));
         limit_frames();
+        if (hook_ == Hook::uprobe && probe_.frame)
+            describe_user_call();
         return std::move(spec_);
     }
 
@@ -183,13 +186,21 @@ private:
         out_.running_pid = write_pid(true);
         out_.tgid_offset = kernel_.offset("task_struct", "tgid");
         out_.exec_id_offset = kernel_.offset("task_struct", "self_exec_id");
-        if (probe_.event.kind != Event::Kind::uprobe_entry)
-            return;
-        out_.caller = ops_.write(
-            architecture.link_register != 0
-                ? hook_operand(KHIST_FROM_CONTEXT, architecture.link_register)
-                : integer_at(hook_operand(KHIST_FROM_CONTEXT, architecture.stack_pointer), 0, {},
-                             {.is_user = true}));
+        describe_unwinding(probe_, kernel_, run_.maps, out_.unwinding);
+    }
+
+    void describe_user_call() {
+        khist_probe& step = ops_.probe();
+        step.sweep = placement_.is_landing ? KHIST_INNER_FRAMES
+                     : probe_.event.shares_sites || placement_.sites.front().reenters
+                         ? KHIST_WHOLE_FRAME
+                         : KHIST_OWN_CALL;
+        if (run_.costs.half_a_call != 0)
+            step.cost =
+                ops_.write(computed(Operation::add,
+                                    computed(Operation::multiply, cookie_bit(KHIST_COOKIE_STEPS),
+                                             constant_operand(run_.costs.step)),
+                                    constant_operand(run_.costs.half_a_call)));
     }
 
     void limit_frames() {

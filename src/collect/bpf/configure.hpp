@@ -5,6 +5,7 @@
 
 #include "collect/bpf/choice.hpp"
 #include "collect/bpf/program.hpp"
+#include "collect/bpf/user_sites.hpp"
 
 namespace khist {
 
@@ -14,6 +15,7 @@ struct RunFacts {
     const SharedMaps& maps;
     khist_sizes sizes;
     RunningKernel& kernel;
+    ProbeCosts costs;
 };
 
 /// In the order in which to attach them. Fails, with the reason, if the hook cannot serve the

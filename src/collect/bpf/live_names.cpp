@@ -21,11 +21,19 @@ bool has_key(const Plan& plan, Operand::Origin origin) {
 
 } // namespace
 
-LiveNames::LiveNames(const Plan& plan) {
+LiveNames::LiveNames(const Plan& plan, const SharedMaps& maps, pid_t command) {
     if (std::random_device random; plan.hides_addresses)
         address_secret_ = uint64_t{random()} << 32 | random();
+    // A third task, such as a waker, may be any process.
+    const bool is_of_command =
+        plan.scope.command && command != 0 &&
+        std::none_of(plan.probes.begin(), plan.probes.end(), [](const Probe& probe) {
+            return probe.role == Probe::Role::note || probe.about;
+        });
     if (has_key(plan, Operand::Origin::user_stack))
-        user_symbols_ = follow_user_symbols(plan.scope.pids);
+        user_stacks_.emplace(is_of_command ? std::vector{static_cast<uint32_t>(command)}
+                                           : plan.scope.pids,
+                             maps, meanings_);
     for (const KeyPart& part : plan.parts()) {
         const Field::Display display = part.operand.field.display;
         if (display == Field::Display::kernel_stack || display == Field::Display::kernel_symbol)
@@ -60,15 +68,23 @@ Namer LiveNames::namer() {
 }
 
 std::vector<int> LiveNames::descriptors() const {
-    return user_symbols_ ? user_symbols_->descriptors() : std::vector<int>{};
+    return user_stacks_ ? user_stacks_->descriptors() : std::vector<int>{};
 }
 
 void LiveNames::follow_processes() {
-    if (user_symbols_)
-        user_symbols_->update();
+    if (user_stacks_)
+        user_stacks_->follow_processes();
+}
+
+void LiveNames::settle() {
+    if (user_stacks_)
+        user_stacks_->name_all();
 }
 
 void LiveNames::add_meaning(const khist_notice& notice, std::string_view bytes) {
+    if (user_stacks_ &&
+        (notice.kind == KHIST_NOTICE_USER_STACK || notice.kind == KHIST_NOTICE_STACK_COPY))
+        return user_stacks_->add(notice, bytes);
     if (meanings_.is_recent(notice.value))
         return;
     if (notice.kind == KHIST_NOTICE_BYTES)
@@ -78,14 +94,8 @@ void LiveNames::add_meaning(const khist_notice& notice, std::string_view bytes) 
     if (notice.kind == KHIST_NOTICE_CGROUP)
         return meanings_.add(notice.value, cgroup_path(notice, bytes));
     const auto* words = reinterpret_cast<const uint64_t*>(bytes.data());
-    std::vector<uint64_t> addresses(words + 1, words + bytes.size() / sizeof *words);
-    if (const uint64_t caller = words[0];
-        caller != 0 && !addresses.empty() && (addresses.size() == 1 || addresses[1] != caller))
-        addresses.insert(addresses.begin() + 1, caller);
-    std::string name = notice.kind == KHIST_NOTICE_USER_STACK
-                           ? user_symbols_->name_stack(static_cast<uint32_t>(notice.task),
-                                                       Nanoseconds(notice.time), addresses)
-                           : kernel_symbols().name_stack(addresses);
+    std::string name =
+        kernel_symbols().name_stack({words + 1, words + bytes.size() / sizeof *words});
     if (address_secret_) // A frame that has no name is an address.
         for (size_t at = 0; (at = name.find("0xff", at)) != std::string::npos;)
             name.replace(at, name.find(';', at) - at, "[unknown]");

@@ -3,7 +3,7 @@
 
 #include <unordered_map>
 
-#include "bpf/store.h"
+#include "collect/bpf/user_stacks.hpp"
 #include "collect/step/key_names.hpp"
 #include "symbols/stacks.hpp"
 
@@ -11,7 +11,8 @@ namespace khist {
 
 class LiveNames {
 public:
-    explicit LiveNames(const Plan& plan);
+    /// `command` is as for open_live_collector().
+    LiveNames(const Plan& plan, const SharedMaps& maps, pid_t command);
 
     /// It refers to this object.
     Namer namer();
@@ -19,8 +20,9 @@ public:
     /// When one of these is readable, call follow_processes().
     [[nodiscard]] std::vector<int> descriptors() const;
     void follow_processes();
-    /// A stack is named at once, while its process and its files are likely to be there.
     void add_meaning(const khist_notice& notice, std::string_view bytes);
+    /// Call it before keys are named.
+    void settle();
     /// Call it after each drain. True if the kernel must now send each meaning again, because those
     /// that it has sent so far will be forgotten.
     bool age();
@@ -30,8 +32,8 @@ private:
     const KernelSymbols& kernel_symbols();
 
     std::optional<KernelSymbols> kernel_symbols_;
-    std::unique_ptr<UserSymbols> user_symbols_;
     Meanings meanings_;
+    std::optional<UserStacks> user_stacks_;
     std::optional<uint64_t> address_secret_;
     std::unordered_map<uint64_t, std::string> users_;
 };

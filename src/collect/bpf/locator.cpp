@@ -70,6 +70,13 @@ Operand usdt_argument(const ArgumentPlace& place) {
 
 } // namespace
 
+Operand cookie_bit(khist_cookie bit) {
+    return computed(
+        Operation::bit_and,
+        computed(Operation::shift_right, hook_operand(KHIST_FROM_COOKIE), constant_operand(bit)),
+        constant_operand(1));
+}
+
 Locator::Locator(const Probe& probe, const Placement& placement, const Scope& scope,
                  RunningKernel& kernel)
     : probe_(probe), event_(probe.event), placement_(placement), scope_(scope),
@@ -205,11 +212,22 @@ Operand Locator::call_field(const Field& field) const {
     if (hook_ == Hook::usdt)
         return usdt_argument(
             placement_.sites.front().arguments.at(field.offset).value_or(ArgumentPlace{}));
-    // The upper half of the cookie is how far the return has moved the stack pointer.
+    if (field.storage == Storage::frame && placement_.is_landing && event_.landing)
+        return computed(
+            Operation::subtract,
+            integer_at(argument(0), event_.landing->stack_pointer_at, {}, {.is_user = true}),
+            constant_operand(return_address_size));
     if (field.storage == Storage::frame)
         return computed(Operation::subtract, context_word(architecture.stack_pointer),
-                        computed(Operation::shift_right, hook_operand(KHIST_FROM_COOKIE),
-                                 constant_operand(32)));
+                        converted(computed(Operation::shift_right, hook_operand(KHIST_FROM_COOKIE),
+                                           constant_operand(KHIST_COOKIE_RISE)),
+                                  {2, true}));
+    if (hook_ == Hook::uprobe && field.storage == Storage::argument &&
+        placement_.sites.front().has_go_arguments)
+        return context_word(architecture.go_arguments.at(field.offset));
+    // Dividing by zero makes it unreadable.
+    if (hook_ == Hook::uprobe && field.storage == Storage::result && field.may_fail)
+        return computed(Operation::divide, result(), cookie_bit(KHIST_COOKIE_HAS_RESULT));
     const auto& parameters = placement_.parameters;
     if (std::any_of(parameters.begin(), parameters.end(),
                     [](const Parameter& parameter) { return parameter.type.size > 8; }))

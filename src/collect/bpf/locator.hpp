@@ -14,7 +14,10 @@ struct Placement {
     std::vector<Parameter> parameters; ///< Of the tracepoint or function, where the hook gets them.
     bool is_at_seccomp = false; ///< It stands for the exits of the calls that seccomp denies.
     bool stands_in = false;     ///< See KHIST_ONLY_PASSED_OVER.
+    bool is_landing = false;    ///< It is on the event's Landing.
 };
+
+Operand cookie_bit(khist_cookie bit);
 
 /// Every method fails, with the reason, if the hook cannot serve the probe.
 class Locator {

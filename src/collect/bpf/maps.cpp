@@ -9,6 +9,7 @@
 #include <climits>
 #include <cstring>
 
+#include "collect/bpf/user_stacks.hpp"
 #include "sys/error.hpp"
 #include "sys/machine.hpp"
 
@@ -23,7 +24,10 @@ constexpr std::array<const char*, KHIST_TABLES> table_names{
 struct MeaningShapes {
     TableShape scratch{sizeof(khist_scratch), 1};
     TableShape seen{KHIST_SEEN_TRIES * sizeof(__u64), 1};
+    TableShape rules{KHIST_RULE_WAYS * sizeof(khist_known_rule), 1};
     size_t ring = static_cast<size_t>(getpagesize());
+    size_t added_for_copies = 0; ///< To the ring. Like the rules, it takes no room from counters.
+    size_t room_for_copies = 0;
 
     explicit MeaningShapes(const Plan& plan) {
         const auto is_long = [](const Operand& operand) {
@@ -44,6 +48,14 @@ struct MeaningShapes {
                 std::clamp(bytes_for_key * plan.max_keys, smallest_ring, largest_ring));
             seen.entries =
                 std::bit_ceil(std::max<size_t>(plan.max_keys, plan.is_compact ? 1 : 1 << 15));
+        }
+        if (std::any_of(plan.probes.begin(), plan.probes.end(), needs_unwinding_rules)) {
+            constexpr size_t ring_with_copies = 32 << 20;
+            const size_t whole = std::max(ring, ring_with_copies);
+            added_for_copies = whole - ring;
+            room_for_copies =
+                std::max(whole / 4, whole - std::min(whole, bytes_for_key * plan.max_keys));
+            rules.entries = 1 << 15;
         }
         for (const Probe& probe : plan.probes) {
             if (bytes_for_key == 0 && !probe.reads(is_long) &&
@@ -108,9 +120,31 @@ SharedMaps::SharedMaps(const Plan& plan, const khist_sizes& sizes) {
     const MeaningShapes shapes(plan);
     add_array("khist_scratch", shapes.scratch, Use::kernel_only);
     add_array("khist_seen", shapes.seen, Use::mapped);
-    for (const auto& [name, size] : {std::pair("khist_meanings", shapes.ring),
-                                     std::pair("khist_alarms", static_cast<size_t>(getpagesize()))})
+    add_array("khist_rules", shapes.rules, Use::mapped);
+    room_for_copies_ = static_cast<__u32>(shapes.room_for_copies);
+    for (const auto& [name, size] :
+         {std::pair("khist_meanings", shapes.ring + shapes.added_for_copies),
+          std::pair("khist_alarms", static_cast<size_t>(getpagesize()))})
         maps_[name].descriptor = create_map(BPF_MAP_TYPE_RINGBUF, name, {0, size}, 0);
+    // A ring's first page has the reader's position, and its second the writers'.
+    const auto page = static_cast<size_t>(getpagesize());
+    for (size_t i = 0; i < positions_.size(); ++i) {
+        void* memory =
+            mmap(nullptr, page, PROT_READ, MAP_SHARED, meanings(), static_cast<off_t>(i * page));
+        if (memory == MAP_FAILED)
+            fail_system(errno, "cannot map the kernel's notices");
+        positions_.at(i) = {memory, Unmap{page}};
+    }
+}
+
+uint64_t SharedMaps::position_in_meanings(size_t page) const {
+    return __atomic_load_n(static_cast<const uint64_t*>(positions_.at(page).get()),
+                           __ATOMIC_ACQUIRE);
+}
+
+std::span<khist_known_rule> SharedMaps::rules() const {
+    const Map& map = maps_.at("khist_rules");
+    return {static_cast<khist_known_rule*>(map.memory.get()), map.entries * KHIST_RULE_WAYS};
 }
 
 void SharedMaps::add_array(const std::string& name, TableShape shape, Use use) {

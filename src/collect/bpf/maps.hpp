@@ -3,6 +3,7 @@
 
 #include <map>
 #include <memory>
+#include <span>
 
 #include "bpf/config.h"
 #include "collect/step/tables.hpp"
@@ -28,6 +29,11 @@ public:
     [[nodiscard]] Tables::Memory tables() const;
     [[nodiscard]] __u32 scratch_mask() const { return mask_of("khist_scratch"); }
     [[nodiscard]] __u32 seen_mask() const { return mask_of("khist_seen"); }
+    [[nodiscard]] std::span<khist_known_rule> rules() const;
+    /// See khist_unwinding.
+    [[nodiscard]] __u32 room_for_copies() const { return room_for_copies_; }
+    [[nodiscard]] uint64_t bytes_of_meanings_read() const { return position_in_meanings(0); }
+    [[nodiscard]] uint64_t bytes_of_meanings_sent() const { return position_in_meanings(1); }
     /// For --children. False if the process was in the family already.
     [[nodiscard]] bool add_to_family(uint32_t pid) const;
     /// Makes the kernel send the meaning of each hash again.
@@ -51,7 +57,12 @@ private:
         return static_cast<__u32>(maps_.at(name).entries - 1);
     }
 
+    [[nodiscard]] uint64_t position_in_meanings(size_t page) const;
+
     std::map<std::string, Map> maps_;
+    std::array<std::unique_ptr<void, Unmap>, 2> positions_{
+        {{nullptr, Unmap{0}}, {nullptr, Unmap{0}}}};
+    __u32 room_for_copies_ = 0;
 };
 
 } // namespace khist

@@ -6,6 +6,7 @@
 
 #include "collect/bpf/architecture.hpp"
 #include "collect/bpf/raw_table.hpp"
+#include "collect/bpf/user_sites.hpp"
 #include "event/syscalls.hpp"
 #include "event/tracefs.hpp"
 #include "sys/error.hpp"
@@ -106,17 +107,31 @@ Placements place_in_file(const Plan& plan, const Probe& probe, Hook hook) {
         return false;
     });
     Placements placements;
-    for (const Site& site : event.sites) {
+    for (const Site& site : cheapest_sites(plan, probe)) {
         const auto alike =
             std::find_if(placements.begin(), placements.end(), [&](const Placement& other) {
-                return std::all_of(used.begin(), used.end(), [&](size_t number) {
-                    return other.sites.front().arguments.at(number) == site.arguments.at(number);
-                });
+                return other.sites.front().has_go_arguments == site.has_go_arguments &&
+                       other.sites.front().reenters == site.reenters &&
+                       std::all_of(used.begin(), used.end(), [&](size_t number) {
+                           return other.sites.front().arguments.at(number) ==
+                                  site.arguments.at(number);
+                       });
             });
         Placement& placement =
             alike != placements.end() ? *alike : placements.emplace_back(Placement{target});
         placement.sites.push_back(site);
         placement.target.sites.push_back(site);
+    }
+    // A call that an exception ends has no result.
+    if (event.landing && probe.role == Probe::Role::end && probe.frame &&
+        !probe.reads([](const Operand& operand) {
+            return operand.origin == Operand::Origin::field &&
+                   operand.field.storage == Field::Storage::result;
+        })) {
+        Placement& landing = placements.emplace_back(Placement{target, event.sites});
+        landing.is_landing = true;
+        landing.target.file = event.landing->file;
+        landing.target.sites = {{event.name, event.landing->offset, 0, false}};
     }
     return placements;
 }

@@ -190,6 +190,11 @@ Program::Program(const ProgramSpec& spec, const SharedMaps& maps)
         bpf_program__set_attach_target(program, maps.alarms(), nullptr);
     bpf_program__set_autoload(program, true);
     loader.load();
+    const __u32 first = 0;
+    const int itself = bpf_program__fd(program);
+    if (spec.config->probe.sweep != KHIST_OWN_CALL &&
+        bpf_map_update_elem(bpf_map__fd(skeleton_->maps.khist_itself), &first, &itself, 0) != 0)
+        fail_system(errno, "cannot prepare khist's BPF program");
     program_ = program;
     set_attached(true);
     // Before Linux 5.19, a process that has given up its capabilities may not call bpf() at all.

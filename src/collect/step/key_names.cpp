@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "bpf/arithmetic.h"
+#include "collect/step/frame_keys.hpp"
 #include "event/block.hpp"
 #include "event/disks.hpp"
 #include "plan/operand.hpp"
@@ -127,6 +128,8 @@ std::optional<std::string> part_name(const KeyPart& part, const unsigned long lo
         return std::string(outside_key);
     if (part.is_noted && *words == KHIST_BLAME_NOBODY)
         return std::string(nobody_key);
+    if (part.operand.frames != Operand::Frames::all)
+        return frame_name(part, words, *namer.meanings);
     const bool is_hash = part.is_hashed() && (part.words == 1 || *words == KHIST_LONG_TEXT);
     if ((part.may_fail && words[part.words] != 0) || (is_hash && words[part.words - 1] == 0))
         return std::string(unreadable_key);

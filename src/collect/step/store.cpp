@@ -6,13 +6,14 @@
 #include <utility>
 
 #include "collect/step/bank.hpp"
+#include "collect/step/frame_keys.hpp"
 #include "collect/step/worst_lists.hpp"
 
 namespace khist {
 
 Store::Store(const Plan& plan, const khist_sizes& sizes, const Tables::Memory& memory, Namer namer)
     : plan_(plan), tables_(sizes, memory), namer_(std::move(namer)),
-      series_(plan.keys.size(), plan.max_keys) {}
+      series_(plan.keys.size(), most_named_keys(plan)) {}
 
 void Store::open() {
     for (size_t lane = 0; lane <= tables_.sizes().lane_mask; ++lane)
@@ -90,6 +91,7 @@ void Store::take(Tally& tally, Nanoseconds now) {
         tally.series = series_.take();
         positions_.clear();
     }
+    count_sampled_functions(plan_, tally.series);
     uint64_t unreadable = 0;
     for (size_t index = 0; index <= tables_.sizes().lane_mask; ++index) {
         khist_lane& lane = tables_.lane(index);

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "symbols/address_spaces.hpp"
+#include "symbols/perf_maps.hpp"
 #include "symbols/stacks.hpp"
 
 using namespace khist;
@@ -47,11 +48,11 @@ TEST_CASE("an address means what was mapped at the time, through fork, exec, exi
     spaces.apply(mapped(child_pid, 31ns, "tool"));
     spaces.apply({News::exit, 40ns, child_pid});
     spaces.apply({News::fork, 50ns, child_pid, parent_pid});
-    CHECK(spaces.name(parent_pid, 15ns, 0x1800) == "[shell]");
-    CHECK(spaces.name(parent_pid, 26ns, 0x1800) == "[plugin]");
-    CHECK(spaces.name(child_pid, 26ns, 0x1800) == "[shell]");
-    CHECK(spaces.name(child_pid, 35ns, 0x1800) == "[tool]");
-    CHECK(spaces.name(child_pid, 55ns, 0x1800) == "[plugin]");
+    CHECK(spaces.name(parent_pid, 15ns, 0x1800) == "shell+0x800");
+    CHECK(spaces.name(parent_pid, 26ns, 0x1800) == "plugin+0x800");
+    CHECK(spaces.name(child_pid, 26ns, 0x1800) == "shell+0x800");
+    CHECK(spaces.name(child_pid, 35ns, 0x1800) == "tool+0x800");
+    CHECK(spaces.name(child_pid, 55ns, 0x1800) == "plugin+0x800");
     CHECK_FALSE(spaces.name(child_pid, 35ns, 0x2000));
 }
 
@@ -72,4 +73,17 @@ TEST_CASE("a running process is named from /proc") {
     const auto self = static_cast<uint32_t>(getpid());
     spaces.read_process(self, {});
     CHECK(spaces.name(self, 1ns, reinterpret_cast<uint64_t>(&khist_landmark)) == "khist_landmark");
+}
+
+TEST_CASE("a later line of a perf map replaces those that it overlaps") {
+    PerfMap map;
+    const std::string_view text = "1000 100 old\nnonsense\n0x2000 0x10 LazyCompile:*f a.js:1\r\n"
+                                  "ffffffffffffffff 10 wraps\n1080 10 new\n3000 10 unfinis";
+    CHECK(map.add_lines(text) == text.rfind('\n') + 1);
+    CHECK_FALSE(map.name(0x1000));
+    CHECK(map.name(0x108f) == "new");
+    CHECK_FALSE(map.name(0x1090));
+    CHECK(map.name(0x2000) == "LazyCompile:*f a.js:1");
+    map.add_lines("3000 10 unfinished\n");
+    CHECK(map.name(0x3000) == "unfinished");
 }

@@ -170,6 +170,20 @@ ONE(one_a)
 TEN(ONE, ten_)
 HUNDRED(many_a)
 HUNDRED(many_b)
+
+// Functions that begin as compiled ones usually do, and on x86-64 with nothing that is emulated.
+#ifdef __x86_64__
+#define SAVE "push %rbx; .cfi_adjust_cfa_offset 8; pop %rbx; .cfi_adjust_cfa_offset -8"
+#define BEGINS(name, code)                                                                         \
+    void name(long index);                                                                         \
+    __asm__(".text; .globl " #name "; .type " #name ", @function; " #name ": .cfi_startproc; "     \
+            code "; ret; .cfi_endproc; .size " #name ", . - " #name);
+#else
+#define BEGINS(name, code) ONE(name)
+#endif
+BEGINS(begins_endbr64, "endbr64;" SAVE)
+BEGINS(begins_test, "test %rdi, %rdi; js 1f; 1:")
+BEGINS(begins_mov, "mov %rdi, %rax;" SAVE)
 // clang-format on
 
 static const struct work {
@@ -190,6 +204,9 @@ static const struct work {
     {"one", NULL, one_a},
     {"ten", NULL, ten_9},
     {"many", NULL, many_b99},
+    {"endbr64", NULL, begins_endbr64},
+    {"test", NULL, begins_test},
+    {"mov", NULL, begins_mov},
 };
 
 static double now_ns(void) {

@@ -2,11 +2,7 @@
 // only if every exception arrived where it should.
 #include <stdexcept>
 
-#ifdef __clang__
-#define AS_DECLARED __attribute__((noinline))
-#else
-#define AS_DECLARED __attribute__((noipa))
-#endif
+#include "as_declared.h"
 
 namespace shop {
 
