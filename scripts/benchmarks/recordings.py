@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable, Sequence
 
+import synthetic_perf
 import synthetic_traces
 
 # The same rows as khist's default. It prints how many packets it counted.
@@ -60,8 +61,25 @@ def write_zstd_dat(path: Path, size: int) -> int:
     return blocks
 
 
+def packed_text(program: str) -> Callable[[Path, int], int]:
+    """`size` is that of the text before it is compressed."""
+
+    def write(path: Path, size: int) -> int:
+        plain = path.with_suffix(".plain")
+        blocks = synthetic_traces.write_text(plain, size)
+        with path.open("wb") as packed:
+            subprocess.run([program, "-1", "-c", plain], stdout=packed, check=True)
+        plain.unlink()
+        return blocks
+
+    return write
+
+
 KINDS = [
     Kind("text", synthetic_traces.write_text, "", "200 MB/s or 2x"),
+    Kind("text, gzip", packed_text("gzip"), "gzip -dc <", ""),
+    Kind("text, zstd", packed_text("zstd"), "zstd -dc <", ""),
+    Kind("perf.data", synthetic_perf.write_perf_data, "perf script -i", "10x"),
     Kind("trace.dat", synthetic_traces.write_dat, "trace-cmd report", "5x"),
     Kind("trace.dat, zstd", write_zstd_dat, "trace-cmd report", "5x"),
     Kind("CTF", synthetic_traces.write_ctf, "babeltrace2", "2x"),
@@ -129,6 +147,22 @@ def measure(kind: Kind, khist: Path, megabytes: int, rounds: int) -> None:
     )
 
 
+def measure_stacks(khist: Path, rounds: int) -> None:
+    """On a real recording, since its frames must have names."""
+    with tempfile.TemporaryDirectory(prefix="khist-bench-") as name:
+        scratch = Path(name)
+        path = shlex.quote(str(scratch / "perf.data"))
+        best_of(f"perf record -N -e syscalls:sys_enter_read -m 64M -g -o {path} -- "
+                "dd if=/dev/zero of=/dev/null bs=64 count=1M", 1, scratch)
+        ours = best_of(f"{shlex.quote(str(khist))} syscalls:sys_enter_read --by comm,ustack,kstack "
+                       f"--format folded --input {path}", rounds, scratch)
+        peer = best_of(f"perf script -i {path} | awk '/sys_enter/ {{ n++ }} END {{ print n }}'", 1, scratch)
+    samples = sum(int(line.rpartition(" ")[2]) for line in ours.output.splitlines())
+    require_count("khist on stacks", samples, int(peer.output))
+    print(f"Stacks of {samples:,} samples: khist {ours.seconds:.2f} s and {ours.peak_megabytes:.1f} MB, "
+          f"perf script and awk {peer.seconds:.2f} s: {peer.seconds / ours.seconds:.1f}x, target 10x")
+
+
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--khist", type=Path, required=True, help="the program to time")
@@ -137,12 +171,13 @@ def main(argv: Sequence[str] | None = None) -> None:
     options = parser.parse_args(argv)
     print(
         f"Packet sizes from recordings of {options.megabytes} MB, and latency runq --by comm.\n"
-        "The peer is awk, after trace-cmd report or babeltrace2 where the file is not text.\n"
+        "The peer is awk, after the format's own tool where the file is not plain text.\n"
         f"{'':16} {'khist s':>7} {'MB/s':>6} {'peak MB':>7} {'peer s':>8} {'peak MB':>7} "
         f"{'ratio':>7}  {'target':15} {'runq s':>6} {'peak MB':>7}"
     )
     for kind in KINDS:
         measure(kind, options.khist.resolve(), options.megabytes, options.rounds)
+    measure_stacks(options.khist.resolve(), options.rounds)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from pathlib import Path
 # From the bottom up. Folders on one line may not include each other.
 LAYERS = """
 bpf sys
-hist elf collect/specialise
+hist elf input collect/specialise
 event code symbols render collect
 user plan recording saved serve overview
 top catalog explain collect/step serve/http

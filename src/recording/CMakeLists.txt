@@ -1,11 +1,11 @@
-option(KHIST_RECORDINGS "Read trace.dat and CTF recordings; text needs no library" ON)
+option(KHIST_RECORDINGS "Read trace.dat and CTF recordings" ON)
 
-khist_module(recording khist_sys khist_event)
-file(GLOB readers CONFIGURE_DEPENDS text/*.cpp)
+khist_module(recording khist_event khist_input khist_symbols)
+file(GLOB readers CONFIGURE_DEPENDS perf/*.cpp text/*.cpp)
 target_sources(khist_recording PRIVATE ${readers})
 if(KHIST_RECORDINGS)
     pkg_check_modules(RECORDINGS REQUIRED IMPORTED_TARGET GLOBAL
-        libtracecmd libzstd babeltrace2 libseccomp)
+        libtracecmd babeltrace2 libseccomp)
     pkg_get_variable(babeltrace_folder babeltrace2 libdir)
     file(GLOB readers CONFIGURE_DEPENDS dat/*.cpp ctf/*.cpp)
     target_sources(khist_recording PRIVATE ${readers})

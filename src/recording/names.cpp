@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "recording/recording.hpp"
 #include "sys/text.hpp"
 
 namespace khist {
@@ -76,6 +77,22 @@ void apply_usual_display(std::string_view event_name, Field& field) {
                 {rule.display == Field::Display::flags ? uint64_t{1} << index : index, name});
         }
     }
+}
+
+std::optional<std::string> sample_event_name(std::string_view perf_name) {
+    constexpr size_t nowhere = std::string_view::npos;
+    const size_t colon = perf_name.find(':');
+    const size_t slash = perf_name.find('/');
+    if (colon < slash && perf_name.find_first_not_of("ukhpPGHSDIWeb", colon + 1) != nowhere)
+        return std::nullopt;
+    // Between slashes is a unit's event, as in cpu/cycles/, or settings, as in cycles/period=9/.
+    const std::string_view inner = slash == nowhere ? "" : perf_name.substr(slash + 1);
+    const std::string_view term = inner.substr(0, inner.find_first_of(",/"));
+    const std::string_view outer = perf_name.substr(0, std::min(colon, slash));
+    std::string_view name = term.empty() || term.find('=') != nowhere ? outer : term;
+    if (term.starts_with("event=") || term.starts_with("config="))
+        name = perf_name.substr(0, perf_name.rfind('/') + 1);
+    return std::string(sample_prefix) + printable(name.substr(0, name.find(':')));
 }
 
 std::string softirq_name(uint64_t vector) {

@@ -11,6 +11,10 @@ std::string usual_group(std::string_view event_name);
 /// Gives an integer field the symbols or the display that the kernel's format would.
 void apply_usual_display(std::string_view event_name, Field& field);
 
+/// The event for the samples that perf calls "cycles:ppp" or "cpu_core/cycles/P". Nothing if the
+/// name is a tracepoint's.
+std::optional<std::string> sample_event_name(std::string_view perf_name);
+
 std::string softirq_name(uint64_t vector);
 
 /// The number that kernels since 4.14 give to letters such as "S", "R+" or "D|K".

@@ -8,6 +8,7 @@
 
 #include "recording/ctf/reader.hpp"
 #include "recording/dat/reader.hpp"
+#include "recording/perf/reader.hpp"
 #include "recording/text/reader.hpp"
 #include "sys/error.hpp"
 #include "sys/text.hpp"
@@ -46,6 +47,20 @@ std::string_view Recording::text(std::string_view field_name) {
     return bytes(named_field(*this, field_name));
 }
 
+void Recording::require_stacks(const Event& event, StackSide side) {
+    refuse_stacks(event, side, "record them with perf record -g, or trace-cmd record -T");
+}
+
+void Recording::refuse_stacks(const Event& event, StackSide side, const std::string& remedy) const {
+    reject(facts_.path + " does not carry the " + (side == StackSide::user ? "ustack" : "kstack") +
+               " of " + event.name,
+           remedy);
+}
+
+uint64_t Recording::stack_hash(StackSide side) {
+    return std::hash<std::string>()(stack(side));
+}
+
 bool reads_trace_dat() {
 #ifdef KHIST_RECORDINGS
     return true;
@@ -61,16 +76,20 @@ std::unique_ptr<Recording> open_recording(const std::string& path) {
     struct stat status {};
     if (!file || fstat(file.get(), &status) != 0)
         fail_system(errno, "cannot open " + name);
-    std::string magic(trace_dat_magic.size(), '\0');
-    const bool is_dat = S_ISREG(status.st_mode) && status.st_size > 0 &&
-                        pread(file.get(), magic.data(), magic.size(), 0) > 0 &&
-                        magic == trace_dat_magic;
-    if (!is_dat && !S_ISDIR(status.st_mode))
-        return open_trace_text(std::move(file), name);
+    auto input = std::make_unique<Input>(std::move(file), name);
+    const bool is_folder = S_ISDIR(status.st_mode);
+    if (is_folder && access((path + "/data.0").c_str(), F_OK) == 0)
+        fail(name + " is a folder from perf record --threads",
+             "run: perf script -i " + name + " | khist --input - ...");
+    const std::string_view head = is_folder ? "" : input->peek(perf_data_head);
+    if (is_perf_data(head))
+        return open_perf_data(std::move(input));
+    if (!is_folder && !head.starts_with(trace_dat_magic))
+        return open_trace_text(std::move(input));
 #ifdef KHIST_RECORDINGS
-    return is_dat ? open_trace_dat(std::move(file), name) : open_ctf(path);
+    return is_folder ? open_ctf(path) : open_trace_dat(input->as_plain_file(), name);
 #else
-    fail("this build of khist reads no trace.dat or CTF, only trace text",
+    fail("this build of khist reads no trace.dat or CTF, only perf.data and trace text",
          "pipe trace-cmd report into --input -, or build with -DKHIST_RECORDINGS=ON");
 #endif
 }

@@ -33,7 +33,10 @@ struct Facts {
     bool timed = true;   ///< Times are nanoseconds, and not ticks.
     bool has_cpu = false, has_tid = false, has_pid = false, has_comm = false;
     bool has_context = false;
+    bool is_thinned = false; ///< Only some of an event's occurrences were recorded.
 };
+
+enum class StackSide { kernel, user };
 
 /// Events that are missing at one place.
 struct Gap {
@@ -75,7 +78,7 @@ public:
     virtual ~Recording() = default;
 
     [[nodiscard]] const Facts& facts() const { return facts_; }
-    /// In CTF, some events may have more than all have.
+    /// In CTF and perf.data, some events may have more than all have.
     [[nodiscard]] virtual Facts facts_of(const Event& /*event*/) const { return facts_; }
     [[nodiscard]] const ReadSoFar& coverage() const { return coverage_; }
 
@@ -121,6 +124,17 @@ public:
     uint64_t integer(std::string_view field_name);
     std::string_view text(std::string_view field_name);
 
+    /// The process of any thread, as of the current record, where the recording tells that itself.
+    virtual std::optional<uint32_t> process_of(uint32_t /*tid*/) { return std::nullopt; }
+
+    /// Rejects the request unless the event has such stacks. Call it before select().
+    virtual void require_stacks(const Event& event, StackSide side);
+    /// A hash of the current record's stack, which is much quicker to get than its name. Records
+    /// with one hash have one name.
+    virtual uint64_t stack_hash(StackSide side);
+    /// The frames from the outermost to the innermost, joined by ';'. Empty if it has none.
+    virtual std::string stack(StackSide /*side*/) { return {}; }
+
     /// The traced machine's /proc/kallsyms; empty if the recording does not have it.
     virtual std::string kallsyms() { return {}; }
     /// How much has been read, from 0 to 1, where that is known.
@@ -131,6 +145,8 @@ public:
 protected:
     /// `text` follows the name of the file.
     void warn(const std::string& text) const;
+    [[noreturn]] void refuse_stacks(const Event& event, StackSide side,
+                                    const std::string& remedy) const;
 
     Facts facts_;
     ReadSoFar coverage_;
@@ -140,7 +156,10 @@ private:
     bool is_quiet_ = false;
 };
 
-/// False in a build that reads only text.
+/// Samples are events too, named as the source that would count them live: "counter:cycles".
+inline constexpr std::string_view sample_prefix = "counter:";
+
+/// False in a build that reads only text and perf.data.
 bool reads_trace_dat();
 
 /// `path` is a file, a CTF folder, or "-". For another pass over a file, open it again.

@@ -76,19 +76,16 @@ void ReportReader::Skipped::add(size_t line) {
 }
 
 ReportReader::ReportReader(std::string name, Descriptor file)
-    : name_(std::move(name)), file_(std::move(file)) {}
+    : name_(std::move(name)), input_(std::move(file), name_) {}
 
 bool ReportReader::read_block() {
     block_.resize(block_size);
     block_used_ = 0;
-    const ssize_t got = read(file_.get(), block_.data(), block_.size());
-    if (got < 0)
-        fail_system(errno, "cannot read " + name_, how_to_save);
-    block_.resize(static_cast<size_t>(got));
+    block_.resize(input_.read(block_.data(), block_.size()));
     if (line_number_ == 0 && block_.find('\0') < block_.find('\n'))
         fail(name_ + " is not UTF-8 text",
-             std::string(how_to_save) + "; unpack or convert the file if it was that");
-    return got > 0;
+             std::string(how_to_save) + ", plain or compressed with gzip, zstd or xz");
+    return !block_.empty();
 }
 
 bool ReportReader::read_line() {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "hist/report.hpp"
-#include "sys/file.hpp"
+#include "input/input.hpp"
 
 namespace khist {
 
@@ -35,7 +35,7 @@ private:
     Frame gather();
 
     std::string name_;
-    Descriptor file_;
+    Input input_;
     std::string block_;
     size_t block_used_ = 0;
     std::string line_;

@@ -1,10 +1,20 @@
 // What the fuzzers of recordings do with one.
 #pragma once
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <cstdlib>
 
 #include "recording/recording.hpp"
 #include "sys/error.hpp"
+#include "sys/file.hpp"
+
+// libtraceevent does not free all of a format that it gives up on.
+// NOLINTNEXTLINE(*-reserved-identifier,*-naming,cert-*)
+extern "C" [[gnu::used]] inline const char* __lsan_default_suppressions() {
+    return "leak:libtraceevent";
+}
 
 namespace khist {
 
@@ -16,9 +26,21 @@ inline void read_every_field(Recording& recording) {
             std::abort();
     }
     recording.keep_quiet();
+    for (const Event* event : events) {
+        try {
+            recording.require_stacks(*event, StackSide::kernel);
+        } catch (const Error&) {
+            continue;
+        }
+    }
+    recording.find_silences();
     recording.select(events);
     while (const Record* record = recording.next()) {
         recording.comm();
+        for (const StackSide side : {StackSide::kernel, StackSide::user}) {
+            recording.stack_hash(side);
+            recording.stack(side);
+        }
         for (const Field& field : record->event->fields) {
             try {
                 recording.bytes(field);
@@ -29,6 +51,18 @@ inline void read_every_field(Recording& recording) {
             }
         }
     }
+}
+
+inline int read_binary_file(const uint8_t* data, size_t size) {
+    const Descriptor file(memfd_create("trace", MFD_CLOEXEC));
+    if (pwrite(file.get(), data, size, 0) < 0)
+        return -1;
+    try {
+        read_every_field(*open_recording("/proc/self/fd/" + std::to_string(file.get())));
+    } catch (const Error&) {
+        return 0;
+    }
+    return 0;
 }
 
 } // namespace khist

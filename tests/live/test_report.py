@@ -182,7 +182,8 @@ def test_refusals_name_the_cause_and_write_nothing(monday, tmp_path):
             (text.replace('"sequence":1,', '"sequence":,').encode(), "line 2: bad JSON"),
             (json.dumps(merged("--diff", monday, monday)).encode(), "--diff"),
             (b"time,low,high,count\n", "holds no report"),
-            (gzip.compress(text.encode(), mtime=0), "not UTF-8")]:
+            (gzip.compress(text.encode(), mtime=0)[:-9], "truncated"),
+            (text.encode("utf-16"), "not UTF-8")]:
         path.write_bytes(content)
         done = run("report", "--format", "csv", "-o", output, monday, path, status=1)
         assert cause in done.stderr and "bad.json" in done.stderr

@@ -5,6 +5,7 @@
 #include "collect/replay/env.hpp"
 #include "collect/step/encode.hpp"
 #include "symbols/stacks.hpp"
+#include "sys/error.hpp"
 
 namespace khist {
 namespace {
@@ -90,10 +91,16 @@ void Counter::add_probe(const Probe& probe, const std::vector<const Event*>& rec
     };
     OpWriter ops(number_slot, encoded);
     encode_probe(plan_, probe, sizes_, ops);
-    for (const KeyPart& key : probe.keys)
-        if (is_stack(key.operand))
-            read.push_back(key.operand); // To be refused.
     for (const Event* event : recorded) {
+        for (const KeyPart& key : probe.keys)
+            if (is_stack(key.operand))
+                recording_.require_stacks(*event, key.operand.origin == Operand::Origin::user_stack
+                                                      ? StackSide::user
+                                                      : StackSide::kernel);
+        if (plan_.pairs() && recording_.facts_of(*event).is_thinned)
+            reject(recording_.facts().path + " holds only a sample of " + event->name +
+                       ", so its starts and ends do not pair up",
+                   "record again without perf record's -c and -F");
         Route route{&encoded};
         if (probe.event.id >= CallReader::first_id)
             route.call_end = probe.event.id - CallReader::first_id;

@@ -108,8 +108,14 @@ KHIST_INLINE __u64 khist_blame(khist_env* env, khist_task task) {
                                                                              : 0;
 }
 
-KHIST_INLINE __u64 khist_read_stack(khist_env* /*env*/, bool /*is_user*/) {
-    return 0;
+KHIST_INLINE __u64 khist_read_stack(khist_env* env, bool is_user) {
+    const auto side = is_user ? khist::StackSide::user : khist::StackSide::kernel;
+    const __u64 hash = env->recording.stack_hash(side) >> 1 | 1;
+    if (!env->meanings.is_recent(hash)) {
+        std::string name = env->recording.stack(side);
+        env->meanings.add(hash, name.empty() ? std::string(khist::no_stack_key) : std::move(name));
+    }
+    return hash;
 }
 
 KHIST_INLINE __u64 khist_now(khist_env* env) {

@@ -79,10 +79,10 @@ Slot Operands::locate_task(const Probe& probe, const Operand& operand, const Eve
 }
 
 bool Operands::may_interrupt(const Event& recorded) {
-    const bool is_of_task = calls_ != nullptr || recorded.name.starts_with("syscalls:") ||
-                            recorded.name.starts_with("raw_syscalls:") ||
-                            recorded.name == "sched:sched_switch" ||
-                            recorded.name == "ftrace:print";
+    const bool is_of_task =
+        calls_ != nullptr || recorded.kind == Event::Kind::profile ||
+        recorded.name.starts_with("syscalls:") || recorded.name.starts_with("raw_syscalls:") ||
+        recorded.name == "sched:sched_switch" || recorded.name == "ftrace:print";
     if (is_of_task)
         return false;
     needs_.context |= !recording_.facts_of(recorded).has_context;

@@ -10,6 +10,7 @@
 
 #include "collect/replay/counter.hpp"
 #include "sys/error.hpp"
+#include "sys/text.hpp"
 
 namespace khist {
 namespace {
@@ -79,7 +80,7 @@ public:
 private:
     void require_time(const std::string& what) const {
         if (!recording_.facts().timed)
-            fail(recording_.facts().path + " has a clock that counts ticks, and " + what +
+            fail(recording_.facts().path + " has a clock that counts ticks, or none, and " + what +
                      " needs time",
                  "record with a clock such as local or mono");
     }
@@ -143,7 +144,7 @@ public:
     std::vector<std::string> event_names() override { return recording_->event_names(); }
 
     std::optional<Event> find_event(const std::string& name) override {
-        const Event* event = recording_->find_event(name);
+        const Event* event = recording_->find_event(name == "profile" ? sampled_event() : name);
         if (event == nullptr)
             return std::nullopt;
         events_.resize(std::max<size_t>(events_.size(), event->id + 1));
@@ -151,7 +152,17 @@ public:
         return *event;
     }
 
-    Event find_source(const SourceName& source) override { refuse_live(source.text); }
+    Event find_source(const SourceName& source) override {
+        if (source.kind == SourceName::Kind::profile)
+            reject(source.text + " needs the live kernel, since a recording has its own rate",
+                   "write profile alone for the samples that it holds");
+        if (source.kind != SourceName::Kind::counter)
+            refuse_live(source.text);
+        if (std::optional<Event> event = find_event(source.text))
+            return std::move(*event);
+        reject(recording_->facts().path + " has no samples of " + source.text,
+               "khist list --input shows what a recording has");
+    }
 
     std::vector<Call> find_calls(const SourceName& source) override {
         if (source.needs_kernel())
@@ -177,6 +188,19 @@ public:
     }
 
 private:
+    /// What "profile" stands for.
+    std::string sampled_event() {
+        std::vector<std::string> names = recording_->event_names();
+        std::erase_if(names, [](const auto& name) { return !name.starts_with(sample_prefix); });
+        if (names.empty())
+            reject(recording_->facts().path + " has no samples for a profile",
+                   "record them with: perf record -g COMMAND");
+        if (names.size() > 1)
+            reject(recording_->facts().path + " has samples of several events",
+                   "name one in place of profile: " + join(names, " or "));
+        return names.front();
+    }
+
     [[noreturn]] static void refuse_live(const std::string& source) {
         reject(source + " needs the live kernel", "khist list --input shows what a recording has");
     }

@@ -161,6 +161,8 @@ uint32_t Tasks::pid() {
 uint32_t Tasks::pid_of(uint32_t tid) {
     if (tid == 0)
         return 0;
+    if (const std::optional<uint32_t> given = recording_.process_of(tid))
+        return *given;
     Task& task = tasks_[tid];
     if (task.pid == Record::unknown &&
         look_ahead([&](Tasks& scout) { return scout.tasks_[tid].pid != Record::unknown; }))

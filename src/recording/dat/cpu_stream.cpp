@@ -11,7 +11,6 @@ constexpr uint64_t delta_mask = (1 << delta_bits) - 1;
 /// An absolute time stamp holds this many low bits.
 constexpr uint64_t stamp_mask = (uint64_t{1} << 59) - 1;
 constexpr uint64_t page_lost_events = 1U << 31, page_stores_lost = 1U << 30;
-constexpr size_t common_fields_size = 8;
 constexpr uint64_t pages_per_read = 16;
 
 } // namespace
@@ -101,6 +100,7 @@ bool CpuStream::next() {
                 continue;
             if (size < common_fields_size)
                 damaged();
+            ++number_;
             return true;
         }
     }

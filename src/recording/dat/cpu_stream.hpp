@@ -18,6 +18,8 @@ public:
     [[nodiscard]] uint64_t time() const { return time_; }
     [[nodiscard]] std::string_view data() const { return data_; }
     [[nodiscard]] uint32_t type() const { return static_cast<uint32_t>(load(data_.data(), 2)); }
+    /// Counts the records, from 1.
+    [[nodiscard]] uint64_t number() const { return number_; }
     [[nodiscard]] uint64_t bytes_read() const { return offset_ - extent_.offset; }
 
     Gap gap; ///< What the pages read so far say they lost. The caller resets it.
@@ -38,7 +40,7 @@ private:
     uint64_t blocks_left_ = 0;
     std::string block_;
     size_t next_page_ = 0, at_ = 0, end_ = 0; ///< In the block.
-    uint64_t time_ = 0;
+    uint64_t time_ = 0, number_ = 0;
     std::string_view data_;
 };
 

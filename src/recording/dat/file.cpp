@@ -60,7 +60,7 @@ uint64_t DatFile::unpack(uint64_t offset, std::string& into) {
 }
 
 void DatFile::damaged(const std::string& how) const {
-    fail(path_ + " is damaged: " + how, "copy or record it again");
+    fail_damaged(path_, how);
 }
 
 std::string DatCursor::bytes(uint64_t size) {

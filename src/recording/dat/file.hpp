@@ -2,29 +2,16 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
 #include <memory>
 #include <string>
 #include <string_view>
 
+#include "recording/raw_record.hpp"
 #include "sys/file.hpp"
 
 struct ZSTD_DCtx_s;
 
 namespace khist {
-
-/// An unsigned integer of 1, 2, 4 or 8 bytes.
-inline uint64_t load_integer(const char* at, size_t bytes, bool swapped) {
-    const auto load = [at](auto value) {
-        std::memcpy(&value, at, sizeof value);
-        return value;
-    };
-    const uint64_t value = bytes == 4   ? load(uint32_t{})
-                           : bytes == 8 ? load(uint64_t{})
-                           : bytes == 2 ? load(uint16_t{})
-                                        : load(uint8_t{});
-    return swapped ? __builtin_bswap64(value) >> (64 - 8 * bytes) : value;
-}
 
 class DatFile {
 public:

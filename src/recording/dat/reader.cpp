@@ -11,7 +11,8 @@
 
 #include "event/format.hpp"
 #include "recording/crash_guard.hpp"
-#include "recording/dat/cpu_stream.hpp"
+#include "recording/dat/stack_finder.hpp"
+#include "recording/frames.hpp"
 #include "recording/merge.hpp"
 #include "sys/error.hpp"
 
@@ -19,9 +20,9 @@ namespace khist {
 namespace {
 
 constexpr size_t event_types = 1 << 16;
-constexpr unsigned interrupt_flags = 0x08 | 0x10; ///< Hard and soft.
+constexpr std::array<const char*, 2> stack_events{"ftrace:kernel_stack", "ftrace:user_stack"};
 
-class TraceDat final : public Recording {
+class TraceDat final : public RawRecording {
 public:
     TraceDat(Descriptor descriptor, const std::string& path)
         : file_(std::move(descriptor), path), layout_(read_layout(file_)) {
@@ -35,6 +36,7 @@ public:
             if (layout_.clock == ticking && layout_.time_multiplier == 0)
                 facts_.timed = false;
         coverage_.lost = layout_.turned_away;
+        is_swapped_ = file_.swapped;
         read_headers();
         for (const CpuExtent& extent : layout_.extents)
             streams_.emplace_back(file_, extent, tep_get_long_size(tep_));
@@ -87,24 +89,6 @@ public:
         return Step::record;
     }
 
-    uint64_t integer(const Field& field, uint32_t element) override {
-        const bool whole = field.kind == Field::Kind::integer;
-        const std::string_view stored = stored_bytes(field);
-        const size_t size = whole ? field.size : field.type.bytes;
-        // An element past the end of a dynamic array is 0, as it is live.
-        if ((element + size_t{1}) * size > stored.size())
-            return 0;
-        const uint32_t unused = 64 - field.type.bytes * 8;
-        const uint64_t top = load_integer(&stored[element * size], size, file_.swapped) << unused;
-        return field.type.is_signed ? static_cast<uint64_t>(static_cast<int64_t>(top) >> unused)
-                                    : top >> unused;
-    }
-
-    std::string_view bytes(const Field& field) override {
-        const std::string_view stored = stored_bytes(field);
-        return field.kind == Field::Kind::text ? stored.substr(0, stored.find('\0')) : stored;
-    }
-
     std::string_view comm() override {
         const auto [entry, is_new] = comms_.try_emplace(record_.tid);
         if (is_new) {
@@ -113,6 +97,25 @@ public:
                 entry->second = tep_data_comm_from_pid(tep_, tid);
         }
         return entry->second;
+    }
+
+    void require_stacks(const Event& event, StackSide side) override {
+        if (find_event(stack_events.at(static_cast<size_t>(side))) == nullptr)
+            refuse_stacks(event, side,
+                          side == StackSide::user ? "record with trace-cmd record -O userstacktrace"
+                                                  : "record with trace-cmd record -T");
+    }
+
+    uint64_t stack_hash(StackSide side) override { return hash_of_frames(addresses(side)); }
+
+    std::string stack(StackSide side) override {
+        const std::span<const uint64_t> frames = addresses(side);
+        // The file does not say what a process had mapped, so its frames stay addresses.
+        if (side == StackSide::user || frames.empty())
+            return KernelSymbols("").name_stack(frames);
+        if (!symbols_)
+            symbols_.emplace(kallsyms());
+        return without_tracer_frames(symbols_->name_stack(frames));
     }
 
     std::string kallsyms() override { return read_kallsyms(file_, layout_); }
@@ -221,35 +224,33 @@ private:
         return false;
     }
 
-    /// Every kernel begins a record with its type, flags, preemption count and task.
     void fill_record(const Event& event) {
-        const char* data = current_->data().data();
-        const auto flags = static_cast<unsigned char>(data[2]);
+        raw_ = current_->data();
         record_.event = &event;
         record_.time = time_of(*current_);
         record_.cpu = current_->extent().cpu;
         record_.instance = current_->extent().instance;
-        record_.tid = static_cast<uint32_t>(load_integer(data + 4, 4, file_.swapped));
-        record_.context =
-            (flags & interrupt_flags) != 0 ? Record::Context::interrupt : Record::Context::task;
+        record_.tid = static_cast<uint32_t>(load_integer(&raw_[4], 4, is_swapped_));
+        record_.context = context_of_record(raw_);
     }
 
-    [[nodiscard]] std::string_view stored_bytes(const Field& field) const {
-        const std::string_view data = current_->data();
-        // An array may be cut short, as a kernel_stack's is; one of no size takes the rest.
-        if (field.kind != Field::Kind::integer && field.storage == Field::Storage::record &&
-            field.offset <= data.size())
-            return data.substr(field.offset, field.size != 0 ? field.size : data.size());
-        const auto part = [&](uint64_t offset, uint64_t size) {
-            if (offset + size > data.size())
-                file_.damaged("a record of " + record_.event->name + " is too short");
-            return data.substr(offset, size);
-        };
-        if (field.storage == Field::Storage::record)
-            return part(field.offset, field.size);
-        const uint64_t place = load_integer(part(field.offset, 4).data(), 4, file_.swapped);
-        const uint64_t base = field.storage == Field::Storage::rel_loc ? field.offset + 4 : 0;
-        return part(base + (place & 0xffff), place >> 16);
+    StackFinder::Formats stack_formats() {
+        StackFinder::Formats formats;
+        for (size_t side = 0; side < formats.size(); ++side) {
+            const Event* event = expect_event(stack_events.at(side));
+            if (const Field* callers = event != nullptr ? event->field("caller") : nullptr)
+                formats.at(side) = {type_numbers_[event->id], callers->offset,
+                                    static_cast<size_t>(tep_get_long_size(tep_))};
+        }
+        return formats;
+    }
+
+    std::span<const uint64_t> addresses(StackSide side) {
+        auto finder = stack_finders_.find(current_);
+        if (finder == stack_finders_.end())
+            finder =
+                stack_finders_.try_emplace(current_, *current_, stack_formats(), is_swapped_).first;
+        return finder->second.find(current_->number(), side);
     }
 
     DatFile file_;
@@ -263,6 +264,8 @@ private:
     std::vector<CpuStream> streams_, unsurveyed_;
     Merge<CpuStream> merge_;
     CpuStream* current_ = nullptr;
+    std::unordered_map<const CpuStream*, StackFinder> stack_finders_;
+    std::optional<KernelSymbols> symbols_;
 };
 
 } // namespace

@@ -142,6 +142,7 @@ private:
             if (line.tid == 1 && (rest_.ends_with("  ") || rest_.ends_with('/')) &&
                 rest_.find(":-1 ") != nowhere) {
                 line.tid = Record::unknown;
+                line.is_of_perf = true;
                 return true;
             }
             // trace-cmd puts an instance's name before the padded column.
@@ -149,6 +150,7 @@ private:
                 rest_.substr(0, rest_.size() - comm_column).find(": ") != nowhere)
                 rest_.remove_prefix(rest_.size() - comm_column);
         } else {
+            line.is_of_perf = true;
             line.has_pid_column = take('/');
             if (line.has_pid_column)
                 line.pid = identifier().value_or(Record::unknown);
@@ -185,6 +187,8 @@ void read_event(std::string_view text, TraceLine& line) {
     size_t end = 0;
     while (end < text.size() && name_bytes[static_cast<unsigned char>(text[end])])
         ++end;
+    if (line.is_of_perf && text.substr(end).starts_with('/')) // As in cpu/cycles,period=9/P.
+        end = std::min(text.find(' '), text.size());
     std::string_view rest = text.substr(end);
     if (end > 1 && text[end - 1] == ':') {
         line.spelling = text.substr(0, end - 1);

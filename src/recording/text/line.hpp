@@ -18,6 +18,7 @@ struct TraceLine {
     uint32_t cpu = Record::unknown, tid = Record::unknown, pid = Record::unknown;
     Record::Context context = Record::Context::unknown;
     bool has_pid_column = false;
+    bool is_of_perf = false;
     bool timed = false; ///< The time is in seconds, and not ticks.
 };
 

@@ -1,12 +1,6 @@
 #include "recording/text/lines.hpp"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
-
-#include "sys/error.hpp"
 
 namespace khist {
 namespace {
@@ -16,15 +10,17 @@ constexpr size_t read_size = 128 << 10;
 
 } // namespace
 
-Lines::Lines(Descriptor file, std::string path)
-    : file_(std::move(file)), path_(std::move(path)), buffer_(read_size) {
-    struct stat status {};
-    // A file of tracefs or /proc claims to be empty, and may not read the same twice.
-    if (fstat(file_.get(), &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0) {
-        size_ = static_cast<uint64_t>(status.st_size);
-        start_ = offset_ = static_cast<uint64_t>(lseek(file_.get(), 0, SEEK_CUR));
-    }
-    keeps_all_ = is_pipe();
+Lines::Lines(std::unique_ptr<Input> input)
+    : input_(std::move(input)), buffer_(read_size), keeps_all_(is_pipe()) {}
+
+std::optional<std::string_view> Lines::next_indented() {
+    do {
+        if (at_ < end_ && buffer_[at_] != '\t')
+            break;
+        if (const std::optional<std::string_view> line = next())
+            return line;
+    } while (refill());
+    return std::nullopt;
 }
 
 std::optional<std::string_view> Lines::unterminated() {
@@ -44,16 +40,8 @@ bool Lines::refill() {
         end_ -= std::exchange(at_, 0);
     }
     buffer_.resize(std::max(buffer_.size(), end_ + read_size));
-    ssize_t got = -1;
-    do {
-        got = is_pipe()
-                  ? read(file_.get(), &buffer_[end_], read_size)
-                  : pread(file_.get(), &buffer_[end_], read_size, static_cast<off_t>(offset_));
-    } while (got < 0 && errno == EINTR);
-    if (got < 0)
-        fail_system(errno, "cannot read " + path_);
-    end_ += static_cast<size_t>(got);
-    offset_ += static_cast<uint64_t>(got);
+    const size_t got = input_->read(&buffer_[end_], read_size);
+    end_ += got;
     ended_ = got == 0;
     return true;
 }
@@ -64,7 +52,7 @@ void Lines::rewind() {
     keeps_all_ = false;
     if (!is_pipe()) {
         end_ = 0;
-        offset_ = start_;
+        input_->rewind();
         ended_ = false;
     }
 }
@@ -73,12 +61,6 @@ std::string_view Lines::head(size_t size) {
     while (end_ < size && refill()) {
     }
     return {buffer_.data(), end_};
-}
-
-std::optional<double> Lines::progress() const {
-    if (!size_)
-        return std::nullopt;
-    return std::min(1.0, static_cast<double>(offset_) / static_cast<double>(*size_));
 }
 
 } // namespace khist

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "sys/file.hpp"
+#include "input/input.hpp"
 
 namespace khist {
 
@@ -17,7 +17,7 @@ public:
     /// A longer line comes in pieces of at least this size.
     static constexpr size_t longest_line = 1 << 20;
 
-    Lines(Descriptor file, std::string path);
+    explicit Lines(std::unique_ptr<Input> input);
 
     /// The next line that is already in memory, without its newline. It holds until refill().
     std::optional<std::string_view> next() {
@@ -29,6 +29,8 @@ public:
         at_ += line.size() + 1;
         return line;
     }
+    /// The next line if it is indented by a tab. It may refill, and so block.
+    std::optional<std::string_view> next_indented();
     /// Reads more, and may block. False if nothing more will come from next().
     bool refill();
     /// Goes back to the start. A pipe can do that once, and is then read to its end and not kept.
@@ -39,17 +41,13 @@ public:
     /// Whether the last line from next() had no newline.
     [[nodiscard]] bool is_cut() const { return at_ == cut_at_; }
     [[nodiscard]] bool ended() const { return ended_; }
-    [[nodiscard]] bool is_pipe() const { return !size_; }
-    [[nodiscard]] int descriptor() const { return file_.get(); }
-    [[nodiscard]] std::optional<double> progress() const;
+    [[nodiscard]] bool is_pipe() const { return input_->is_pipe(); }
+    [[nodiscard]] const Input& input() const { return *input_; }
 
 private:
     std::optional<std::string_view> unterminated();
 
-    Descriptor file_;
-    std::string path_;
-    std::optional<uint64_t> size_; ///< Of a file.
-    uint64_t start_ = 0, offset_ = 0;
+    std::unique_ptr<Input> input_;
     std::vector<char> buffer_;
     size_t at_ = 0, end_ = 0, cut_at_ = SIZE_MAX;
     bool keeps_all_ = false, ended_ = false;

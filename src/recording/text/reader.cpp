@@ -7,8 +7,10 @@
 #include <deque>
 #include <unordered_map>
 
-#include "recording/dat/reader.hpp"
 #include "recording/names.hpp"
+#include "recording/perf/reader.hpp"
+#include "recording/text/call_chain.hpp"
+#include "recording/text/foreign.hpp"
 #include "recording/text/line.hpp"
 #include "recording/text/lines.hpp"
 #include "recording/text/numbers.hpp"
@@ -22,24 +24,6 @@ namespace khist {
 namespace {
 
 constexpr size_t most_samples = 32, longest_sample = 4096, most_spellings = 20000;
-
-struct ForeignFormat {
-    std::string_view magic, what, remedy;
-};
-
-constexpr std::array<ForeignFormat, 11> foreign_formats{{
-    {trace_dat_magic, "a trace.dat, which cannot be read from a pipe", "save it to a file"},
-    {"PERFILE2", "perf's own data", "pipe perf script into khist --input -"},
-    {"\x1f\x8b", "compressed with gzip", "unpack it, or pipe zcat into khist --input -"},
-    {"\x28\xb5\x2f\xfd", "compressed with zstd", "unpack it first"},
-    {"\xfd\x37zXZ", "compressed with xz", "unpack it first"},
-    {"PK\x03\x04", "a zip archive", "unpack it first"},
-    {"TRACE:\nx\x9c", "compressed by atrace", "record without -z"},
-    {"\xff\xfe", "in UTF-16", "convert it with iconv -f UTF-16 -t UTF-8"},
-    {"\xfe\xff", "in UTF-16", "convert it with iconv -f UTF-16 -t UTF-8"},
-    {"\xc1\x1f\xfc\xc1", "one stream of a CTF trace", "give the folder that holds it"},
-    {"\x57\x1d\xd1\x75", "the metadata of a CTF trace", "give the folder that holds it"},
-}};
 
 /// Stands in for samples of an event that may come later than has been looked.
 struct Specimen {
@@ -55,24 +39,16 @@ constexpr std::array<Specimen, 3> specimens{{
 
 class TraceText final : public Recording {
 public:
-    TraceText(Descriptor file, const std::string& path) : lines_(std::move(file), path) {
-        facts_.path = path;
-        const std::string_view head = lines_.head(trace_dat_magic.size());
-        for (const ForeignFormat& format : foreign_formats)
-            if (head.starts_with(format.magic))
-                fail(fmt::format("{} is {}", path, format.what), std::string(format.remedy));
-        if (head.empty())
-            fail(path + " is empty");
-        if (head.find('\n') == std::string_view::npos &&
-            head.find('\0') == std::string_view::npos &&
-            std::count(head.begin(), head.end(), '\r') > 2)
-            fail(path + " ends its lines with CR alone", "convert it with tr '\\r' '\\n'");
+    explicit TraceText(std::unique_ptr<Input> input) : lines_(std::move(input)) {
+        const std::string& path = facts_.path = lines_.input().name();
+        // Telling the format has read the first bytes, which come by themselves.
+        refuse_foreign_file(path, lines_.head(perf_data_head + 1));
         while (types_.empty() && survey_more()) {
         }
         if (types_.empty())
             fail(path + " holds no trace records that khist can read",
-                 "give a trace.dat, a CTF folder, or the events that ftrace, trace-cmd report, "
-                 "perf script or atrace prints");
+                 "give a perf.data, a trace.dat, a CTF folder, or the events that ftrace, "
+                 "trace-cmd report, perf script or atrace prints");
         facts_.machine = remarks_.machine;
     }
 
@@ -179,10 +155,24 @@ public:
         return name == "<...>" ? "" : name;
     }
 
-    [[nodiscard]] std::optional<double> progress() const override { return lines_.progress(); }
+    void require_stacks(const Event& event, StackSide side) override {
+        const Type& type = types_.at(event.id);
+        while (!type.has_frames)
+            if (!survey_more())
+                refuse_stacks(event, side,
+                              "give a perf.data or a trace.dat that has stacks, or "
+                              "what perf script prints after perf record -g");
+        reads_frames_ = true;
+    }
+
+    std::string stack(StackSide side) override { return chain_.stack(side); }
+
+    [[nodiscard]] std::optional<double> progress() const override {
+        return lines_.input().progress();
+    }
 
     [[nodiscard]] int awaited_descriptor() const override {
-        return is_paused_ && lines_.is_pipe() ? lines_.descriptor() : -1;
+        return is_paused_ ? lines_.input().awaited_descriptor() : -1;
     }
 
 private:
@@ -190,7 +180,7 @@ private:
         Event event; ///< It has its fields once there is a payload.
         std::vector<std::string> samples;
         std::optional<Payload> payload;
-        bool selected = false;
+        bool selected = false, has_frames = false;
     };
 
     static std::string bare_name(const std::string& name) {
@@ -217,6 +207,8 @@ private:
         type.event.name =
             name.find(':') != std::string::npos ? name : usual_group(name) + ":" + name;
         type.event.id = types_.size() - 1;
+        if (name.starts_with(sample_prefix))
+            type.event.kind = Event::Kind::profile;
         by_name_[name] = &type;
         return type;
     }
@@ -226,7 +218,8 @@ private:
             return *found->second;
         if (spellings_.size() == most_spellings)
             fail(fmt::format("{} has more than {} kinds of event", facts_.path, most_spellings));
-        const std::string name = event_of_spelling(spelling);
+        const auto sample = line_.is_of_perf ? sample_event_name(spelling) : std::nullopt;
+        const std::string name = sample.value_or(event_of_spelling(spelling));
         Type* type = type_named(name);
         if (type == nullptr && is_reading_ && glob_matches(refused_, bare_name(name)))
             fail(fmt::format("{} first comes at line {} of {}, too late in a pipe to be counted",
@@ -245,7 +238,9 @@ private:
         while (const std::optional<std::string_view> whole = lines_.next()) {
             has_read = true;
             const std::string_view text = page_.trace_text(*whole);
-            if (!parse_trace_line(text, line_))
+            if (last_surveyed_ != nullptr && text.starts_with('\t') && CallChain::is_frame(text))
+                last_surveyed_->has_frames = true;
+            else if (!parse_trace_line(text, line_))
                 remarks_.read(text, ignored);
             else if (!line_.spelling.empty())
                 learn_from_line();
@@ -262,7 +257,11 @@ private:
             facts_.has_context = line_.context != Record::Context::unknown;
         }
         Type& type = type_spelt(line_.spelling);
-        if (type.samples.size() < most_samples && (!lines_.is_cut() || is_whole(type)))
+        last_surveyed_ = &type;
+        if (type.event.kind == Event::Kind::profile) { // It has a frame in place of fields.
+            type.has_frames |= CallChain::is_frame(line_.payload);
+            type.samples.resize(1);
+        } else if (type.samples.size() < most_samples && (!lines_.is_cut() || is_whole(type)))
             type.samples.emplace_back(line_.payload.substr(0, longest_sample));
     }
 
@@ -298,9 +297,24 @@ private:
         if (!type.selected)
             return false;
         record_ = {&type.event, line_.time, line_.cpu, line_.tid, line_.pid, line_.context};
+        if (reads_frames_)
+            read_frames(text);
         payload_ = &*type.payload;
         payload_->load(line_.payload);
         return true;
+    }
+
+    void read_frames(std::string_view record) {
+        // Reading on may move the record's own line.
+        parse_trace_line(held_line_.assign(record), line_);
+        chain_.clear();
+        for (; const auto frame = lines_.next_indented(); ++line_number_) {
+            if (lines_.is_cut())
+                warn("may be truncated: its last call chain has no newline");
+            chain_.add(*frame);
+        }
+        if (chain_.empty() && record_.event->kind == Event::Kind::profile)
+            chain_.add(line_.payload);
     }
 
     bool accept_cut_line(const Type& type) const {
@@ -351,14 +365,18 @@ private:
     std::string refused_;
     TraceLine line_;
     Payload* payload_ = nullptr;
+    Type* last_surveyed_ = nullptr;
+    std::string held_line_;
+    CallChain chain_;
+    bool reads_frames_ = false;
     uint64_t line_number_ = 0, records_ = 0;
     bool is_reading_ = false, is_paused_ = false, has_ended_ = false, told_of_prefix_ = false;
 };
 
 } // namespace
 
-std::unique_ptr<Recording> open_trace_text(Descriptor file, const std::string& path) {
-    return std::make_unique<TraceText>(std::move(file), path);
+std::unique_ptr<Recording> open_trace_text(std::unique_ptr<Input> input) {
+    return std::make_unique<TraceText>(std::move(input));
 }
 
 } // namespace khist

@@ -1,12 +1,11 @@
 // Trace text: ftrace's trace file, trace-cmd report, perf script, atrace and systrace HTML.
 #pragma once
 
+#include "input/input.hpp"
 #include "recording/recording.hpp"
-#include "sys/file.hpp"
 
 namespace khist {
 
-/// `file` may be a pipe. `path` names it in messages.
-std::unique_ptr<Recording> open_trace_text(Descriptor file, const std::string& path);
+std::unique_ptr<Recording> open_trace_text(std::unique_ptr<Input> input);
 
 } // namespace khist

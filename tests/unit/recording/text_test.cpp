@@ -15,7 +15,7 @@ namespace {
 std::unique_ptr<Recording> text_of(const std::string& text, const std::string& event) {
     Descriptor file(memfd_create("trace", MFD_CLOEXEC));
     REQUIRE(pwrite(file.get(), text.data(), text.size(), 0) >= 0);
-    auto recording = open_trace_text(std::move(file), "sample");
+    auto recording = open_trace_text(std::make_unique<Input>(std::move(file), "sample"));
     const std::vector<const Event*> events{recording->find_event(event)};
     REQUIRE(events.front() != nullptr);
     recording->keep_quiet();

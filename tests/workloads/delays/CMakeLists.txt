@@ -1,4 +1,9 @@
 find_package(Threads REQUIRED)
-add_executable(delays delays.c)
-target_compile_definitions(delays PRIVATE _GNU_SOURCE)
-target_link_libraries(delays PRIVATE Threads::Threads)
+foreach(program delays causes)
+    add_executable(${program} ${program}.c)
+    target_compile_definitions(${program} PRIVATE _GNU_SOURCE)
+    target_link_libraries(${program} PRIVATE Threads::Threads)
+endforeach()
+
+add_executable(nested nested.c)
+target_compile_options(nested PRIVATE -O0 -fno-omit-frame-pointer)
