@@ -3,13 +3,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
-#include <cstdio>
-
 #include <fmt/format.h>
 
 #include "cli/commands.hpp"
 #include "explain/explanation.hpp"
+#include "input/input.hpp"
 #include "render/destination.hpp"
 #include "sys/error.hpp"
 
@@ -17,17 +15,9 @@ namespace khist {
 namespace {
 
 /// An explanation takes several passes, so what can be read only once goes to a temporary file.
-explain::Explanation explain_stream(int input, const std::string& name) {
-    const std::unique_ptr<FILE, int (*)(FILE*)> copy(std::tmpfile(), std::fclose);
-    std::array<char, 65536> block{};
-    ssize_t got = -1;
-    while (copy && (got = read(input, block.data(), block.size())) > 0 &&
-           std::fwrite(block.data(), static_cast<size_t>(got), 1, copy.get()) == 1) {
-    }
-    if (got != 0 || std::fflush(copy.get()) != 0)
-        fail_system(errno, "cannot copy " + name + " to a temporary file",
-                    "save it in a file, and explain that");
-    const std::string path = fmt::format("/proc/self/fd/{}", fileno(copy.get()));
+explain::Explanation explain_stream(Descriptor input, const std::string& name) {
+    const Descriptor copy = Input(std::move(input), name).as_plain_file();
+    const std::string path = fmt::format("/proc/self/fd/{}", copy.get());
     try {
         return explain::explain_recording(path);
     } catch (const Error& error) {
@@ -40,12 +30,26 @@ explain::Explanation explain_stream(int input, const std::string& name) {
 
 explain::Explanation explain_file(const std::string& path) {
     if (path == "-")
-        return explain_stream(STDIN_FILENO, "standard input");
+        return explain_stream(Descriptor(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)),
+                              "standard input");
     // A file of tracefs has no size, and is never the same twice.
     if (struct stat status{};
         stat(path.c_str(), &status) == 0 && status.st_size == 0 && !S_ISDIR(status.st_mode))
-        return explain_stream(Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC)).get(), path);
+        return explain_stream(Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC)), path);
     return explain::explain_recording(path);
+}
+
+std::string written_as(Format::Style style, const explain::Explanation& explanation) {
+    switch (style) {
+    case Format::Style::json:
+        return to_json_line(explanation);
+    case Format::Style::html:
+        return to_html(explanation);
+    case Format::Style::perfetto:
+        return to_trace_events(explanation);
+    default:
+        return to_text(explanation);
+    }
 }
 
 } // namespace
@@ -57,10 +61,14 @@ int run_explain(const Settings& settings) {
     if (output.format->explanation == Format::Style::none)
         reject(fmt::format("an explanation cannot be written as {}", output.format->name),
                "use --format " + format_choices(&Format::explanation));
-    const explain::Explanation explanation = explain_file(settings.operands.front());
-    Destination destination(std::nullopt, Destination::Mode::truncate);
-    destination.write(output.format->explanation == Format::Style::json ? to_json_line(explanation)
-                                                                        : to_text(explanation));
+    const std::string& path = settings.operands.front();
+    protect_input(path, output);
+    // It is as private as the recording: it names files, and the addresses of the kernel's locks.
+    Destination destination(output.path, Destination::Mode::swap, true);
+    const std::string text = written_as(output.format->explanation, explain_file(path));
+    destination.open();
+    destination.write(text);
+    destination.publish();
     return 0;
 }
 

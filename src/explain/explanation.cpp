@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "explain/causes.hpp"
+#include "explain/chain.hpp"
+#include "explain/chronicler.hpp"
 #include "explain/locks.hpp"
 #include "explain/occupants.hpp"
 #include "sys/error.hpp"
@@ -14,6 +17,7 @@ struct FoundMarker {
     uint32_t instance = 0;
     std::string writer;
     uint64_t count = 0;
+    Circumstances circumstances;
 };
 
 /// The last one; khist's own before cyclictest's.
@@ -22,8 +26,10 @@ FoundMarker find_marker(const std::string& path) {
     FoundMarker found;
     while (trace.next()) {
         const Record& record = trace.record();
-        const auto marker =
-            parse_marker(trace.recording().text("buf"), {record.time, record.cpu, record.tid});
+        const std::string_view text = trace.recording().text("buf");
+        if (found.circumstances.read_marker(text))
+            continue;
+        const auto marker = parse_marker(text, {record.time, record.cpu, record.tid});
         if (!marker)
             continue;
         ++found.count;
@@ -42,7 +48,7 @@ FoundMarker find_marker(const std::string& path) {
 void fit_to_run_queue(Timeline& timeline, const Marker& marker, Nanoseconds start) {
     std::erase_if(timeline.spans, [](const Span& span) { return span.stage != Stage::schedule; });
     if (timeline.spans.empty())
-        timeline.spans.push_back({Stage::schedule, start, marker.time, marker.cpu});
+        timeline.spans.push_back({Stage::schedule, start, marker.time, marker.cpu, true});
     timeline.spans.front().start = start;
     timeline.spans.back().end = marker.time;
 }
@@ -87,11 +93,34 @@ std::vector<Item> longest_first(std::vector<Item> items) {
     return items;
 }
 
-std::vector<StageAccount> account_for(Trace& trace, const Marker& marker,
-                                      const Timeline& timeline) {
+History read_history(Trace& trace, const Marker& marker, const Timeline& timeline) {
+    History history{
+        {timeline.spans.empty() ? marker.time : timeline.spans.front().start, marker.time}};
+    trace.rewind();
+    Chronicler chronicler(history);
+    while (trace.next(marker.time))
+        chronicler.follow(trace);
+    chronicler.finish();
+    return history;
+}
+
+std::vector<Episode> course_of(const Timeline& timeline) {
+    std::vector<Episode> course;
+    for (const Span& span : timeline.spans) {
+        const std::string name(name_of(span.stage).name);
+        if (span.end > span.start)
+            course.push_back({{span.start, span.end},
+                              span.is_restrained ? "throttled" : name,
+                              span.is_restrained ? name + ": throttled" : name});
+    }
+    return course;
+}
+
+std::vector<StageAccount> account_for(Trace& trace, const Marker& marker, const Timeline& timeline,
+                                      History& history) {
     trace.rewind();
     Occupants occupants(timeline);
-    Locks locks(timeline, marker.tid);
+    Locks locks(timeline, marker.tid, history);
     // A lock that was held at the marker is seen to have been only when it is released.
     while (trace.next(marker.time + std::chrono::seconds(1))) {
         occupants.follow(trace);
@@ -135,8 +164,17 @@ Explanation explain_recording(const std::string& path) {
     if (!marker.length && !marker.source.empty())
         timeline.notes.emplace_back(
             "The value is no time, so the stages lead from the task's last wakeup to the event.");
-    return {marker, timeline.comm.empty() ? found.writer : timeline.comm,
-            account_for(trace, marker, timeline), timeline.notes, timeline.missing};
+    Explanation explanation{marker, timeline.comm.empty() ? found.writer : timeline.comm};
+    History& history = explanation.history = read_history(trace, marker, timeline);
+    explanation.causes = find_causes(history, marker.tid, found.circumstances, timeline);
+    if (std::any_of(timeline.spans.begin(), timeline.spans.end(),
+                    [](const Span& span) { return span.stage == Stage::sleep; }))
+        explanation.chain = follow_wakeups(history, marker.tid, found.circumstances);
+    explanation.course = course_of(timeline);
+    explanation.stages = account_for(trace, marker, timeline, history);
+    explanation.notes = std::move(timeline.notes);
+    explanation.missing = std::move(timeline.missing);
+    return explanation;
 }
 
 } // namespace khist::explain

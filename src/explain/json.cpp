@@ -2,6 +2,7 @@
 #include "render/json.hpp"
 
 #include "explain/explanation.hpp"
+#include "sys/text.hpp"
 
 namespace khist::explain {
 namespace {
@@ -28,6 +29,50 @@ void write_by_stage(Buffer& out, const Explanation& explanation,
 template <typename Item>
 void write_total(Buffer& out, const Item& item) {
     out << R"(,"total_ns":)" << item.total.count() << R"(,"count":)" << item.count;
+}
+
+void write_cause(Buffer& out, const Cause& cause) {
+    write_text(out << '{', "kind", cause.name());
+    out << R"(,"total_ns":)" << cause.total.count() << R"(,"certain":)"
+        << std::string_view(cause.is_certain ? "true" : "false");
+    write_text(out << ',', "evidence", cause.text);
+    out << '}';
+}
+
+void write_sleep(Buffer& out, const Link& link, const Phase& sleep) {
+    const Blockage blockage = sleep.blockage ? *sleep.blockage : Blockage{};
+    const auto write_known = [&](std::string_view name, const std::string& text) {
+        if (text.empty())
+            out << ",\"" << name << "\":null";
+        else
+            write_text(out << ',', name, text);
+    };
+    out << R"({"total_ns":)" << sleep.within(link.period).length().count();
+    write_known("state", !sleep.blockage ? "" : blockage.is_uninterruptible ? "D" : "S");
+    write_known("call", call_of(blockage));
+    write_json_integer(out << R"(,"fd":)", blockage.descriptor);
+    write_known("file", link.file);
+    write_known("lock", blockage.lock);
+    write_known("interrupt", sleep.wakeup ? sleep.wakeup->handler : "");
+    write_each(out << R"(,"kstack":)", '[', split(blockage.stack ? *blockage.stack : "", ";"), ']',
+               [&](const std::string& frame) { write_json_string(out, frame); });
+    out << '}';
+}
+
+void write_link(Buffer& out, const Link& link) {
+    write_text(out << R"({"tid":)" << link.tid << ',', "comm", link.comm);
+    out << R"(,"running_ns":)" << link.running.count() << R"(,"runnable_ns":)"
+        << link.runnable.count() << R"(,"asleep_ns":)" << link.asleep.count() << R"(,"cause":)";
+    if (link.restraint)
+        write_cause(out, *link.restraint);
+    else
+        out << "null";
+    out << R"(,"sleep":)";
+    if (link.sleep)
+        write_sleep(out, link, *link.sleep);
+    else
+        out << "null";
+    out << '}';
 }
 
 } // namespace
@@ -65,10 +110,15 @@ std::string to_json_line(const Explanation& explanation) {
                                               ? std::optional<Value>(occupant.tid)
                                               : std::nullopt);
                        write_total(out, occupant);
+                       out << R"(,"bystander_ns":)" << occupant.as_bystander.count();
                    });
     const auto write_string = [&](const std::string& text) { write_json_string(out, text); };
     write_each(out << R"(,"notes":)", '[', explanation.notes, ']', write_string);
     write_each(out << R"(,"missing":)", '[', explanation.missing, ']', write_string);
+    write_each(out << R"(,"causes":)", '[', explanation.causes, ']',
+               [&](const Cause& cause) { write_cause(out, cause); });
+    write_each(out << R"(,"chain":)", '[', explanation.chain, ']',
+               [&](const Link& link) { write_link(out, link); });
     return std::string((out << "}\n").text());
 }
 

@@ -28,6 +28,14 @@ constexpr auto lock_families = std::to_array<LockFamily>({
     {"__srcu_read_lock", "__srcu_read_lock", "__srcu_read_unlock", false},
 });
 
+/// Idle tasks share a number, so their CPUs stand for them.
+std::pair<bool, uint32_t> owner_of(const Record& record, bool spins) {
+    const bool is_cpu = spins || record.tid == 0;
+    return {is_cpu, is_cpu ? record.cpu : record.tid};
+}
+
+} // namespace
+
 /// From the flags of contention_begin, in include/trace/events/lock.h.
 std::string contended_kind(const Trace& trace) {
     const uint64_t flags = trace.number("flags");
@@ -38,14 +46,6 @@ std::string contended_kind(const Trace& trace) {
         return fmt::format("{} {}", spin ? "rwlock" : "rwsem", (flags & 2) != 0 ? "read" : "write");
     return spin ? "spinlock" : (flags & 8) != 0 ? "rt_mutex" : "semaphore";
 }
-
-/// Idle tasks share a number, so their CPUs stand for them.
-std::pair<bool, uint32_t> owner_of(const Record& record, bool spins) {
-    const bool is_cpu = spins || record.tid == 0;
-    return {is_cpu, is_cpu ? record.cpu : record.tid};
-}
-
-} // namespace
 
 void Locks::push(Owner owner, Claim claim) {
     // An attempt that failed looks like one that did not, and is never released.
@@ -76,6 +76,10 @@ void Locks::release(Owner owner, const Record& record, const std::string& family
         // Another task's sleep on a lock takes nothing from the CPU that it slept on.
         const bool occupies_cpu =
             use.held || use.function == "spinlock" || use.function.starts_with("rwlock");
+        if (const Period period{claim->since, record.time};
+            period.within(history_.window).length() > Nanoseconds(0))
+            (owner.first ? history_.cpus[owner.second].locks : history_.tasks[owner.second].locks)
+                .push_back({period, use.held ? "lock held" : "lock wait", describe(use)});
         std::set<Stage> counted;
         timeline_.overlaps(claim->since, record.time, [&](const Span& span, Nanoseconds time) {
             if (!(occupies_cpu && span.cpu == record.cpu) && (use.held || record.tid != tid_))

@@ -7,10 +7,14 @@
 
 namespace khist::explain {
 
+/// "mutex", "rwsem read" and so on, for the current contention_begin.
+std::string contended_kind(const Trace& trace);
+
 class Locks {
 public:
-    /// `tid` is the outlier's task.
-    Locks(const Timeline& timeline, uint32_t tid) : timeline_(timeline), tid_(tid) {}
+    /// `tid` is the outlier's task. Every hold and wait in its window also goes into `history`.
+    Locks(const Timeline& timeline, uint32_t tid, History& history)
+        : timeline_(timeline), tid_(tid), history_(history) {}
 
     /// Takes in the current event.
     void follow(Trace& trace);
@@ -34,6 +38,7 @@ private:
 
     const Timeline& timeline_;
     uint32_t tid_;
+    History& history_;
     bool has_calls_ = false;
     std::map<Owner, std::vector<Claim>> claims_;
     std::map<std::tuple<Stage, bool, std::string, std::string>, LockUse> uses_;

@@ -15,6 +15,7 @@ void Occupants::charge(uint32_t number, const Cpu& cpu, Nanoseconds until) {
                              handler != nullptr ? occupant.name : "");
         Share& share = shares_.try_emplace(key, Share{occupant}).first->second;
         share.occupant.total += time;
+        share.occupant.as_bystander += span.is_restrained ? time : Nanoseconds(0);
         const uint64_t turn = handler != nullptr ? handler->serial : cpu.switches;
         if (std::exchange(share.last_turn, turn) != turn)
             ++share.occupant.count;

@@ -6,11 +6,6 @@
 namespace khist::explain {
 namespace {
 
-/// Whether a sched_switch leaves its task runnable. Every kernel marks preemption above bit 7.
-bool stays_runnable(const Trace& trace) {
-    return (trace.number("prev_state") & 0xff) == 0;
-}
-
 class TaskFollower {
 public:
     TaskFollower(Trace& trace, const Marker& marker) : trace_(trace), marker_(marker) {}
@@ -43,7 +38,6 @@ private:
             else if (trace_.id("next_pid") == marker_.tid)
                 switch_in();
         } else if (happening == Happening::waking || happening == Happening::woken) {
-            has_both_wakeup_events_ |= happening == Happening::woken;
             if (trace_.id("pid") == marker_.tid)
                 wake(happening == Happening::waking);
         } else if (happening == Happening::migration && trace_.id("pid") == marker_.tid) {
@@ -56,6 +50,7 @@ private:
         span.start = std::max(span.start, window_start());
         if (span.end < span.start)
             return;
+        span.is_cpu_wait = span.stage == Stage::schedule;
         // From the moment the woken task has a CPU, all is the run stage.
         if (!marker_.length && has_run_)
             span.stage = Stage::run;
@@ -108,7 +103,7 @@ private:
     void migrate() {
         const uint32_t from = trace_.id("orig_cpu");
         // A move in the middle of a wakeup only chooses the run queue.
-        if (in(Stage::schedule) && !(being_woken_ && has_both_wakeup_events_)) {
+        if (in(Stage::schedule) && !(being_woken_ && trace_.has_woken_events())) {
             close(Stage::schedule, now(), from);
             open_ = Span{Stage::schedule, now()};
         }
@@ -231,7 +226,6 @@ private:
     bool being_woken_ = false;  ///< Between the two events of a wakeup.
     bool woken_on_cpu_ = false; ///< The last wakeup found it still running.
     bool timed_wakeup_ = false, has_run_ = false, cut_short_ = false, wakeup_missing_ = false;
-    bool has_both_wakeup_events_ = false;
     uint64_t wakeups_ = 0;
     uint32_t waker_cpu_ = 0;
     std::optional<Handler> waker_handler_;

@@ -14,6 +14,8 @@ struct Span {
     Stage stage = Stage::run;
     Nanoseconds start{0}, end{0};
     std::optional<uint32_t> cpu; ///< The one that it had or waited for; none while asleep.
+    bool is_cpu_wait = false;    ///< The schedule stage, or such a wait within cyclictest's run.
+    bool is_restrained = false;  ///< The task would not have run even on a free CPU.
 };
 
 struct Timeline {

@@ -64,6 +64,28 @@ Trace::Trace(const std::string& path, std::optional<uint32_t> instance)
     rewind();
 }
 
+std::vector<std::pair<std::string, Happening>> Trace::wanted_events() {
+    std::vector<std::pair<std::string, Happening>> wanted;
+    for (const KnownEvent& known : known_events)
+        if (instance_ || known.happening == Happening::print)
+            wanted.emplace_back(known.name, known.happening);
+    if (!instance_)
+        return wanted;
+    if (!recorded_names_)
+        recorded_names_ = recording_->event_names();
+    for (const std::string& entry : *recorded_names_) {
+        if (!entry.starts_with(call_entry_prefix) && entry != "raw_syscalls:sys_enter")
+            continue;
+        std::string exit = entry;
+        exit.replace(exit.find("enter"), std::string_view("enter").size(), "exit");
+        if (std::binary_search(recorded_names_->begin(), recorded_names_->end(), exit)) {
+            wanted.emplace_back(entry, Happening::call_entry);
+            wanted.emplace_back(exit, Happening::call_exit);
+        }
+    }
+    return wanted;
+}
+
 void Trace::rewind() {
     recording_.reset();
     recording_ = open_recording(path_);
@@ -77,18 +99,15 @@ void Trace::rewind() {
     if (instance_)
         recording_->keep_quiet();
     std::vector<const Event*> events;
-    for (const KnownEvent& known : known_events) {
-        if (!instance_ && known.happening != Happening::print)
-            continue;
+    for (const auto& [name, happening] : wanted_events()) {
         // Text declares no events, so one that first comes late in it has to be searched for.
-        const std::string name(known.name);
         const Event* event = recording_->expect_event(name);
         if (event == nullptr)
             event = recording_->find_event(name);
         if (event != nullptr) {
             events.push_back(event);
             happenings_.resize(std::max<size_t>(happenings_.size(), event->id + 1));
-            happenings_[event->id] = known.happening;
+            happenings_[event->id] = happening;
         }
     }
     recording_->select(events);
@@ -104,6 +123,7 @@ bool Trace::next(Nanoseconds until) {
     after_gap_ = recording_->coverage().gaps != gaps;
     if (after_gap_ || complete_since_ == Nanoseconds::max())
         complete_since_ = found->time;
+    has_woken_events_ |= happening() == Happening::woken;
     if (happening() == Happening::task_switch)
         comms_[id("next_pid")] = recording_->text("next_comm");
     // Some kernels leave out the pid, since a task nearly always renames itself.

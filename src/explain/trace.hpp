@@ -28,7 +28,11 @@ enum class Happening {
     wait_end,
     request_issue,
     request_complete,
+    call_entry, ///< Only of system calls whose exits were recorded too.
+    call_exit,
 };
+
+inline constexpr std::string_view call_entry_prefix = "syscalls:sys_enter_";
 
 class Trace {
 public:
@@ -46,6 +50,8 @@ public:
     [[nodiscard]] bool after_gap() const { return after_gap_; }
     /// From when on nothing has been missing, so far. Before the first event: never.
     [[nodiscard]] Nanoseconds complete_since() const { return complete_since_; }
+    /// Whether a wakeup has been seen to have an event at its end, besides that at its beginning.
+    [[nodiscard]] bool has_woken_events() const { return has_woken_events_; }
 
     // Fields of the current event.
     [[nodiscard]] uint64_t number(std::string_view field) const {
@@ -61,6 +67,8 @@ public:
     [[nodiscard]] std::string comm() const;
 
 private:
+    [[nodiscard]] std::vector<std::pair<std::string, Happening>> wanted_events();
+
     std::string path_;
     std::unique_ptr<Recording> recording_;
     std::optional<uint32_t> instance_;
@@ -70,8 +78,14 @@ private:
     std::unordered_map<uint32_t, std::string> comms_;
     /// The name that the kernel remembers may be from before an exec.
     std::unordered_map<uint32_t, std::string> new_comms_;
-    bool after_gap_ = false;
+    std::optional<std::vector<std::string>> recorded_names_;
+    bool after_gap_ = false, has_woken_events_ = false;
     Nanoseconds complete_since_ = Nanoseconds::max();
 };
+
+/// Whether a sched_switch leaves its task runnable. Every kernel marks preemption above bit 7.
+inline bool stays_runnable(const Trace& trace) {
+    return (trace.number("prev_state") & 0xff) == 0;
+}
 
 } // namespace khist::explain

@@ -48,7 +48,8 @@ std::string event_formats(const std::string& tracefs, const std::set<std::string
                 required_file(fmt::format("{}/events/{}/{}/format", tracefs, group, name)));
         return bytes;
     };
-    std::string bytes = formats("ftrace", {"print"}) + binary<uint32_t>(groups.size());
+    std::string bytes =
+        formats("ftrace", {"print", "kernel_stack"}) + binary<uint32_t>(groups.size());
     for (const auto& [group, names] : groups)
         bytes += group + '\0' + formats(group, names);
     return bytes;

@@ -46,6 +46,12 @@ std::set<std::string> choose_events(std::span<const std::string> available, cons
     for (const std::string& glob : events_behind(plan))
         wanted.push_back(glob);
 
+    // A sleep's stack tells its call, but only the call's own event tells the descriptor.
+    if (story_of(plan.subject.source) == Story::wait)
+        for (const std::string& call : split(explain::calls_on_descriptors, " "))
+            for (const char* end : {"enter", "exit"})
+                wanted.push_back(fmt::format("syscalls:sys_{}_{}", end, call));
+
     std::set<std::string> chosen;
     for (const std::string& event : available)
         for (const std::string& glob : wanted)

@@ -11,6 +11,8 @@
 #include "flight/dat_writer.hpp"
 #include "flight/events.hpp"
 #include "flight/instance.hpp"
+#include "flight/lookup.hpp"
+#include "plan/presets.hpp"
 #include "recording/recording.hpp"
 #include "sys/error.hpp"
 #include "sys/machine.hpp"
@@ -51,6 +53,9 @@ public:
             std::replace(event.begin(), event.end(), ':', '/');
             instance_.write("events/" + event + "/enable", "1");
         }
+        // A stack costs about a microsecond, so it is taken only where a task goes to sleep.
+        if (may_sleep())
+            instance_.write("events/sched/sched_switch/trigger", "stacktrace if prev_state & 3");
         instance_.write("tracing_on", "1");
     }
 
@@ -61,6 +66,14 @@ public:
         if (write(marker_.get(), text.data(), text.size()) < 0 || write(switch_.get(), "0", 1) < 0)
             fail_system(errno, "cannot mark the outlier in the flight recorder",
                         "something else has stopped its tracefs instance: run again");
+        // The buffers stand still meanwhile, so that this costs none of their oldest events.
+        const std::vector<std::string> markers =
+            look_up_task(outlier.tid, may_sleep()).to_markers();
+        instance_.write("tracing_on", "1");
+        for (const std::string& marker : markers)
+            if (write(marker_.get(), marker.data(), marker.size()) < 0)
+                break; // The explanation does without them.
+        instance_.write("tracing_on", "0");
     }
 
     std::string save() override {
@@ -80,6 +93,10 @@ public:
     }
 
 private:
+    [[nodiscard]] bool may_sleep() const {
+        return story_of(source_) == Story::task || story_of(source_) == Story::wait;
+    }
+
     std::string source_;
     Unit unit_;
     std::string path_;

@@ -68,6 +68,13 @@ CgroupTree main_cgroup_tree() {
     return {};
 }
 
+CgroupTree cgroup_tree_with(const std::string& controller) {
+    for (const CgroupTree& tree : cgroup_trees())
+        if (std::count(tree.options.begin(), tree.options.end(), controller) != 0)
+            return tree;
+    return main_cgroup_tree();
+}
+
 CgroupTree cgroup_tree_of(const std::string& folder) {
     for (const CgroupTree& tree : cgroup_trees())
         if ((folder + '/').starts_with(tree.top + '/'))

@@ -18,6 +18,8 @@ struct CgroupTree {
 /// The tree of version 2, or where there is none, the one of version 1 that best tells services
 /// apart.
 CgroupTree main_cgroup_tree();
+/// The tree of version 1 that has the controller, or else the main one.
+CgroupTree cgroup_tree_with(const std::string& controller);
 /// The tree that holds a folder which find_cgroup() gave.
 CgroupTree cgroup_tree_of(const std::string& folder);
 

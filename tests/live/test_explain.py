@@ -209,3 +209,7 @@ def test_refusals(tmp_path):
     assert "cannot open" in run("explain", tmp_path / "absent.dat", status=1).stderr
     run("explain", status=2)
     run("explain", "--format", "csv", "-", input="".join(CYCLE), status=2)
+    (tmp_path / "trace").write_text("".join(CYCLE))
+    run("explain", "--format", "html", "-o", tmp_path / "trace", tmp_path / "trace", status=2)
+    assert "only khist explain" in run("--input", tmp_path / "trace", "sched:sched_switch",
+                                       "--format", "perfetto", status=2).stderr

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from harness import KHIST, TIMEOUT, Tracing, reports, run, workload
+from harness import KHIST, TIMEOUT, Tracing, counts, report, reports, run, workload
 
 TRACEFS = Path("/sys/kernel/tracing")
 MS = 1000000
@@ -27,11 +27,11 @@ def catch(mode, saved, *what):
             assert khist.process.wait(TIMEOUT) == 0, khist.process.stderr.read()
             assert not instances_of(khist.process.pid)
             khist.output.seek(0)
-            (report,) = reports(khist.output.read())
+            (counted,) = reports(khist.output.read())
             printed = khist.process.stderr.read()
     found = json.loads(run("explain", "--format", "json", saved).stdout)
     assert found["comm"] == "victim"
-    assert found["length_ns"] == report["histograms"][0]["max"]
+    assert found["length_ns"] == counted["histograms"][0]["max"]
     return SimpleNamespace(culprit=culprit, home=home, other=other, printed=printed, **found)
 
 
@@ -51,7 +51,7 @@ def test_a_spinner_is_named(tmp_path):
     assert found.stages == {"schedule": found.length_ns}
     assert (found.cpu, longest(found, "schedule")["name"]) == (found.home, "culprit")
     assert "went to culprit" in found.printed and "real-time priority 20" in found.printed
-    assert not found.missing
+    assert not found.missing and all(cause["kind"] == "affinity" for cause in found.causes)
     assert os.listdir(tmp_path) == ["slow.dat"]
     text = subprocess.run(["trace-cmd", "report", saved], capture_output=True, text=True,
                           errors="replace", check=True).stdout
@@ -135,7 +135,9 @@ def test_top_level_options_do_not_spoil_the_recording(tmp_path):
     finally:
         for option in options:
             option.write_text("0")
-    assert "stack" not in run("list", "--input", tmp_path / "slow.dat").stdout
+    assert "user_stack" not in run("list", "--input", tmp_path / "slow.dat").stdout
+    calls = report("--input", tmp_path / "slow.dat", "syscalls:sys_enter_clock_nanosleep", "--by", "kstack")
+    assert set(counts(calls)) == {"[no stack]"}
 
 
 @pytest.mark.host
