@@ -20,6 +20,8 @@
 #include "render/prometheus.hpp"
 #include "serve/config.hpp"
 #include "serve/http_process.hpp"
+#include "serve/protobuf.hpp"
+#include "serve/readiness.hpp"
 #include "sys/cgroups.hpp"
 #include "sys/signals.hpp"
 #include "sys/text.hpp"
@@ -32,6 +34,7 @@ struct ServedHistogram {
     uint32_t line;
     Plan plan;
     Totals totals{plan.keys.size(), plan.max_keys};
+    bool was_native = false; ///< At the last scrape.
 };
 
 /// Leaves out the option `without`, if one is given.
@@ -136,18 +139,21 @@ void begin_counting(const ServeConfig& config, std::span<const ServedHistogram> 
     running.keep(std::move(collectors), drop_capabilities);
 }
 
-std::string metrics_page(std::span<ServedHistogram> served, CollectorSet& running) {
+std::string metrics_page(std::span<ServedHistogram> served, CollectorSet& running,
+                         Exposition exposition) {
     std::vector<Tally> tallies = running.take(false);
     std::vector<Metric> metrics;
     for (size_t i = 0; i < served.size(); ++i) {
-        // Prometheus is given rows only, and the fine counts would be most of the memory.
-        for (Series& series : tallies[i].series)
-            series.histogram.fine = {};
         served[i].totals.add(tallies[i]);
         tallies[i] = served[i].totals.tally();
+        if (const bool is_native = has_all_fine_counts(tallies[i]);
+            std::exchange(served[i].was_native, is_native) && !is_native)
+            note(served[i].metric +
+                 " had more keys and values at once than there is room for, and "
+                 "has only its classic buckets from now on; give it fewer keys, and restart");
         metrics.push_back({served[i].metric, &served[i].plan.subject, &tallies[i]});
     }
-    return prometheus_page(metrics);
+    return exposition == Exposition::protobuf ? protobuf_page(metrics) : prometheus_page(metrics);
 }
 
 std::string histograms_in_words(size_t count) {
@@ -180,6 +186,7 @@ int run_serve(const Settings& settings) {
     if (!settings.output.quiet)
         fmt::print(stderr, "Tracing {}, served at http://{}/metrics\n",
                    histograms_in_words(served.size()), config.listen.text());
+    announce_readiness();
     for (;;) {
         std::array<pollfd, 2> watched{
             {{signals.descriptor(), POLLIN}, {http.descriptor(), POLLIN}}};
@@ -189,8 +196,8 @@ int run_serve(const Settings& settings) {
         if (signal && signal->kind == Signals::Received::Kind::end)
             return 0;
         if (watched[1].revents != 0) {
-            http.accept_request();
-            http.answer(metrics_page(served, running));
+            const Exposition exposition = http.accept_request();
+            http.answer(metrics_page(served, running, exposition));
         }
     }
 }

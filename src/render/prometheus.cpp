@@ -28,20 +28,6 @@ void append_escaped(std::string& out, std::string_view text, bool quotes) {
     }
 }
 
-std::vector<std::string> label_names(const Subject& subject) {
-    std::vector<std::string> names;
-    for (const KeyColumn& column : subject.keys) {
-        std::string name = identifier(column.name);
-        // Prometheus gives these a meaning of its own.
-        while (name.empty() || std::isdigit(name[0]) != 0 || name == "le" || name == "quantile" ||
-               name == "job" || name == "instance" ||
-               std::find(names.begin(), names.end(), name) != names.end())
-            name.insert(0, "key_");
-        names.push_back(name);
-    }
-    return names;
-}
-
 void write_in_base_unit(Buffer& out, Value value, Unit unit) {
     if (is_time(unit))
         out << decimal(value * unit_size(unit), 9);
@@ -49,34 +35,16 @@ void write_in_base_unit(Buffer& out, Value value, Unit unit) {
         out << value * unit_size(unit);
 }
 
-/// `le="..."} ` for the rows up to and including `row`.
-struct Bound {
-    size_t row;
-    std::string label;
-};
-
-std::vector<Bound> bounds_of(const Subject& subject) {
-    // Each bound is a series to store, and few durations are below 0 or above an hour.
-    constexpr Value longest = Value{1} << 42;
-    const std::vector<Value>& edges = subject.scale.edges;
-    std::vector<Bound> bounds;
-    for (size_t row = 0; row < edges.size(); ++row) {
-        if (is_unbounded(subject.scale) && (edges[row] <= 0 || edges[row] > longest))
-            continue;
-        // Prometheus reads bounds as doubles, and two must not become one.
-        if (row + 1 < edges.size() &&
-            static_cast<double>(edges[row] - 1) == static_cast<double>(edges[row + 1] - 1))
-            continue;
-        Buffer label;
-        write_in_base_unit(label << "le=\"", edges[row] - 1, subject.unit);
-        bounds.push_back({row, (label << "\"} ").take()});
-    }
-    bounds.push_back({edges.size(), "le=\"+Inf\"} "});
+/// Each has `le="..."} ` in place of its highest value.
+std::vector<BucketBound> labelled_bounds(const Subject& subject) {
+    std::vector<BucketBound> bounds = prometheus_bounds(subject);
+    for (BucketBound& bound : bounds)
+        bound.highest = fmt::format("le=\"{}\"}} ", bound.highest);
     return bounds;
 }
 
 size_t lines_per_key(const Subject& subject) {
-    return subject.has_values() ? bounds_of(subject).size() + 2 : 1;
+    return subject.has_values() ? prometheus_bounds(subject).size() + 2 : 1;
 }
 
 void write_family(Buffer& out, std::string_view name, std::string_view type,
@@ -89,8 +57,8 @@ void write_family(Buffer& out, std::string_view name, std::string_view type,
 class FamilyWriter {
 public:
     FamilyWriter(Buffer& out, const Metric& metric)
-        : out_(out), name_(metric.name), subject_(*metric.subject), names_(label_names(subject_)),
-          bounds_(bounds_of(subject_)) {
+        : out_(out), name_(metric.name), subject_(*metric.subject),
+          names_(prometheus_labels(subject_)), bounds_(labelled_bounds(subject_)) {
         if (subject_.has_values())
             write_family(out, name_, "histogram", describe(subject_));
         else
@@ -124,10 +92,10 @@ private:
         lead_.assign(name_).append("_bucket").append(labels_).append(labels_.empty() ? "{" : ",");
         uint64_t below = 0;
         auto next = rows.begin();
-        for (const Bound& bound : bounds_) {
+        for (const BucketBound& bound : bounds_) {
             for (; next != rows.end() && next->index <= bound.row; ++next)
                 below += next->count;
-            out_ << lead_ << bound.label << below << '\n';
+            out_ << lead_ << bound.highest << below << '\n';
         }
     }
 
@@ -135,50 +103,48 @@ private:
     const std::string& name_;
     const Subject& subject_;
     std::vector<std::string> names_;
-    std::vector<Bound> bounds_;
+    std::vector<BucketBound> bounds_;
     std::string labels_, lead_;
 };
 
-void write_loss_counters(Buffer& out, std::span<const Metric> metrics) {
-    constexpr std::string_view name = "khist_lost_events_total";
-    write_family(out, name, "counter", "Events that are in no histogram, by reason.");
+std::vector<OwnFamily> health_families(std::span<const Metric> metrics) {
+    OwnFamily losses{"khist_lost_events_total", "Events that are in no histogram, by reason.",
+                     true};
+    OwnFamily counts{"khist_pending_operations", "Operations that have started and not ended."};
+    OwnFamily ages{"khist_pending_oldest_seconds", "The age of the oldest pending operation."};
     for (const Metric& metric : metrics) {
         const Losses& lost = metric.tally->lost;
-        const auto line = [&](std::string_view reason, uint64_t count) {
-            out.print("{}{{histogram=\"{}\",reason=\"{}\"}} {}\n", name, metric.name, reason,
-                      count);
+        const auto add_loss = [&](const char* reason, std::optional<uint64_t> count) {
+            if (count)
+                losses.samples.push_back(
+                    {{{"histogram", metric.name}, {"reason", reason}}, std::to_string(*count)});
         };
-        if (lost.missed)
-            line("missed", *lost.missed);
-        line("unmatched", lost.unmatched);
-        line("dropped", lost.dropped);
-        if (lost.unreadable)
-            line("unreadable", *lost.unreadable);
+        add_loss("missed", lost.missed);
+        add_loss("unmatched", lost.unmatched);
+        add_loss("dropped", lost.dropped);
+        add_loss("unreadable", lost.unreadable);
+        if (const std::optional<Pending>& pending = metric.tally->pending) {
+            counts.samples.push_back(
+                {{{"histogram", metric.name}}, std::to_string(pending->count)});
+            ages.samples.push_back(
+                {{{"histogram", metric.name}}, decimal_seconds(pending->oldest)});
+        }
     }
+    return {losses, counts, ages};
 }
 
-template <typename Measure>
-void write_pending_gauge(Buffer& out, std::span<const Metric> metrics, std::string_view name,
-                         std::string_view help, Measure measure) {
-    bool first = true;
-    for (const Metric& metric : metrics) {
-        if (!metric.tally->pending)
-            continue;
-        if (std::exchange(first, false))
-            write_family(out, name, "gauge", help);
-        out.print("{}{{histogram=\"{}\"}} {}\n", name, metric.name,
-                  measure(*metric.tally->pending));
+void write_own(Buffer& out, const std::vector<OwnFamily>& families) {
+    for (const OwnFamily& family : families) {
+        if (!family.samples.empty())
+            write_family(out, family.name, family.is_counter ? "counter" : "gauge", family.help);
+        for (const OwnFamily::Sample& sample : family.samples) {
+            char before = '{';
+            out << family.name;
+            for (const auto& [name, value] : sample.labels)
+                out << std::exchange(before, ',') << name << "=\"" << value << '"';
+            out << "} " << sample.value << '\n';
+        }
     }
-}
-
-void write_health(Buffer& out, std::span<const Metric> metrics) {
-    write_loss_counters(out, metrics);
-    write_pending_gauge(out, metrics, "khist_pending_operations",
-                        "Operations that have started and not ended.",
-                        [](const Pending& pending) { return pending.count; });
-    write_pending_gauge(out, metrics, "khist_pending_oldest_seconds",
-                        "The age of the oldest pending operation.",
-                        [](const Pending& pending) { return decimal_seconds(pending.oldest); });
 }
 
 std::string name_for(const Subject& subject) {
@@ -209,7 +175,7 @@ public:
         for (const Series* series :
              Ranking(tally.series, sort_for(view_.options, view_.subject), view_.options.top))
             writer.write(*series);
-        write_health(out, {&metric, 1});
+        write_own(out, health_families({&metric, 1}));
     }
 
 private:
@@ -229,6 +195,48 @@ std::string prometheus_name(std::string_view name, const Subject& subject) {
     return full.ends_with(unit) ? full : full.append(unit);
 }
 
+std::vector<std::string> prometheus_labels(const Subject& subject) {
+    std::vector<std::string> names;
+    for (const KeyColumn& column : subject.keys) {
+        std::string name = identifier(column.name);
+        // Prometheus gives these a meaning of its own.
+        while (name.empty() || std::isdigit(name[0]) != 0 || name == "le" || name == "quantile" ||
+               name == "job" || name == "instance" ||
+               std::find(names.begin(), names.end(), name) != names.end())
+            name.insert(0, "key_");
+        names.push_back(name);
+    }
+    return names;
+}
+
+std::vector<BucketBound> prometheus_bounds(const Subject& subject) {
+    // Each bound is a series to store, and few durations are below 0 or above an hour.
+    constexpr Value longest = Value{1} << 42;
+    const std::vector<Value>& edges = subject.scale.edges;
+    std::vector<BucketBound> bounds;
+    for (size_t row = 0; row < edges.size(); ++row) {
+        if (is_unbounded(subject.scale) && (edges[row] <= 0 || edges[row] > longest))
+            continue;
+        // Prometheus reads bounds as doubles, and two must not become one.
+        if (row + 1 < edges.size() &&
+            static_cast<double>(edges[row] - 1) == static_cast<double>(edges[row + 1] - 1))
+            continue;
+        Buffer highest;
+        write_in_base_unit(highest, edges[row] - 1, subject.unit);
+        bounds.push_back({row, highest.take()});
+    }
+    bounds.push_back({edges.size(), "+Inf"});
+    return bounds;
+}
+
+std::vector<OwnFamily> own_families(std::span<const Metric> metrics) {
+    std::vector<OwnFamily> families = health_families(metrics);
+    OwnFamily& build =
+        families.emplace_back(OwnFamily{"khist_build_info", "The version of khist."});
+    build.samples.push_back({{{"version", KHIST_VERSION}}, "1"});
+    return families;
+}
+
 std::string prometheus_page(std::span<const Metric> metrics) {
     constexpr size_t usual_line = 48;
     size_t size = 0;
@@ -242,9 +250,7 @@ std::string prometheus_page(std::span<const Metric> metrics) {
         for (const Series& series : metric.tally->series)
             writer.write(series);
     }
-    write_health(out, metrics);
-    write_family(out, "khist_build_info", "gauge", "The version of khist.");
-    out << "khist_build_info{version=\"" KHIST_VERSION "\"} 1\n";
+    write_own(out, own_families(metrics));
     return out.take();
 }
 

@@ -25,13 +25,13 @@ bool move_all(Call call, int channel, Byte* bytes, size_t size) {
 
 } // namespace
 
-bool send_knock(int channel) {
-    return move_all(send, channel, "?", 1);
+bool send_knock(int channel, Exposition wanted) {
+    return move_all(send, channel, &wanted, 1);
 }
 
-bool receive_knock(int channel) {
-    char knock = 0;
-    return move_all(recv, channel, &knock, 1);
+std::optional<Exposition> receive_knock(int channel) {
+    Exposition wanted{};
+    return move_all(recv, channel, &wanted, 1) ? std::optional(wanted) : std::nullopt;
 }
 
 bool send_page(int channel, std::string_view page) {

@@ -9,7 +9,6 @@
 #include <climits>
 #include <csignal>
 
-#include "serve/channel.hpp"
 #include "sys/error.hpp"
 
 namespace khist {
@@ -86,9 +85,11 @@ void HttpProcess::end() const {
     waitpid(pid_, nullptr, 0);
 }
 
-void HttpProcess::accept_request() {
-    if (!receive_knock(channel_.get()))
+Exposition HttpProcess::accept_request() {
+    const std::optional<Exposition> wanted = receive_knock(channel_.get());
+    if (!wanted)
         fail_without_http();
+    return *wanted;
 }
 
 void HttpProcess::answer(std::string_view page) {

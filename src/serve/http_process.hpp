@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "serve/account.hpp"
+#include "serve/channel.hpp"
 #include "sys/file.hpp"
 
 namespace khist {
@@ -19,7 +20,7 @@ public:
     /// Readable when a page is wanted, or the program has ended.
     [[nodiscard]] int descriptor() const { return channel_.get(); }
     // These fail if the program has ended.
-    void accept_request();
+    Exposition accept_request();
     void answer(std::string_view page);
 
 private:

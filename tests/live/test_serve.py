@@ -233,7 +233,7 @@ def free_port():
 
 
 @contextlib.contextmanager
-def prometheus(folder, servers):
+def prometheus(folder, servers, *options):
     """Gives a function that waits until a query has the expected answer."""
     targets = [f"127.0.0.1:{server.port}" for server in servers]
     (folder / "prometheus.yml").write_text(json.dumps({"scrape_configs": [
@@ -243,7 +243,7 @@ def prometheus(folder, servers):
     process = subprocess.Popen(
         ["prometheus", f"--config.file={folder}/prometheus.yml",
          f"--storage.tsdb.path={folder}/data", f"--web.listen-address={address}",
-         "--log.level=error"])
+         "--log.level=error", *options])
 
     def wait_until(query):
         url = f"http://{address}/api/v1/query?" + urllib.parse.urlencode({"query": query})

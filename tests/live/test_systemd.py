@@ -157,9 +157,9 @@ def test_other_sources_backends_and_keys_work_in_the_sandbox(system):
     assert set(system.shell(probes).splitlines()) <= set(before)
 
 
-def test_a_wrong_configuration_is_not_tried_again(system):
-    system.shell("cat >/etc/khist.toml; systemctl start khist", histogram(bukets=1))
+def test_a_wrong_configuration_fails_the_start_and_is_not_tried_again(system):
+    system.shell("cat >/etc/khist.toml", histogram(bukets=1))
+    assert system.shell("systemctl start khist || echo $?") == "1"
     assert system.line().startswith("khist: /etc/khist.toml:6: unknown key")
-    assert_soon_empty(lambda: system.state()["ActiveState"] == "active")
     assert system.state() == {"ActiveState": "failed", "Result": "exit-code", "ExecMainStatus": "2",
                               "NRestarts": "0"}

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <map>
 #include <vector>
 
 #include "serve/channel.hpp"
@@ -96,32 +97,43 @@ void Clients::admit() {
     }
 }
 
-Page Clients::fresh_page() {
+Page Clients::fresh_page(PageForm form) {
     std::erase_if(pages_, [](const LentPage& lent) { return lent.page.expired(); });
-    if (pages_.size() == most_pages) {
-        if (Clock::now() - pages_.front().made < time_to_read_in_a_crowd)
-            return pages_.back().page.lock();
+    while (pages_.size() >= most_pages) {
+        if (Clock::now() - pages_.front().made < time_to_read_in_a_crowd) {
+            const auto alike =
+                std::find_if(pages_.rbegin(), pages_.rend(),
+                             [&](const LentPage& lent) { return lent.form == form; });
+            if (alike != pages_.rend())
+                return alike->page.lock();
+            break; // There are only four forms, so this adds at most three pages.
+        }
         const Page oldest = pages_.front().page.lock();
         for (Client& client : clients_)
             if (client.reply.page == oldest)
                 client = {.stage = Client::Stage::done};
         pages_.pop_front();
     }
-    std::optional<std::string> text = send_knock(channel_) ? receive_page(channel_) : std::nullopt;
+    std::optional<std::string> text =
+        send_knock(channel_, form.exposition) ? receive_page(channel_) : std::nullopt;
     if (!text)
         fail("khist has gone"); // The client gets status 500.
-    Page page = std::make_shared<const std::string>(std::move(*text));
-    pages_.push_back({page, Clock::now()});
+    Page page =
+        std::make_shared<const std::string>(form.is_gzipped ? gzipped(*text) : std::move(*text));
+    pages_.push_back({page, Clock::now(), form});
     return page;
 }
 
 void Clients::answer() {
-    // All these requests came before the page is made, so one page does for them all.
-    Page page;
+    // All these requests came before the page is made, so one page in each form does for them all.
+    std::map<PageForm, Page> made;
     for (Client& client : clients_) {
         if (client.stage != Client::Stage::asking)
             continue;
-        client.reply = respond(client.request, [&] { return page ? page : page = fresh_page(); });
+        client.reply = respond(client.request, [&](PageForm form) {
+            Page& page = made[form];
+            return page ? page : page = fresh_page(form);
+        });
         client.request.clear();
         client.stage = Client::Stage::writing;
         client.deadline = Clock::now() + time_to_read;

@@ -37,11 +37,12 @@ private:
     struct LentPage {
         Page::weak_type page;
         Clock::time_point made;
+        PageForm form;
     };
 
     void admit();
     void answer();
-    Page fresh_page();
+    Page fresh_page(PageForm form);
 
     int listener_, channel_;
     size_t most_clients_;

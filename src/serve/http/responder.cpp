@@ -24,8 +24,17 @@ std::optional<Request> parse_head(std::string_view text) {
     return !error && parser.is_header_done() ? std::optional(parser.release()) : std::nullopt;
 }
 
+/// A list may be spread over several headers of one name.
+std::string list_in(const Request& request, http::field name) {
+    std::string list;
+    for (auto [header, end] = request.equal_range(name); header != end; ++header)
+        list += std::string(header->value()) + ',';
+    return list;
+}
+
 /// Sets the status and the headers that go with it, and returns the body.
-Page route(const Request& request, Response& response, const std::function<Page()>& get_page) {
+Page route(const Request& request, Response& response,
+           const std::function<Page(PageForm)>& get_page) {
     const std::string target(request.target());
     const std::string path = target.substr(0, target.find('?'));
     if (request.method() != http::verb::get && request.method() != http::verb::head) {
@@ -39,8 +48,13 @@ Page route(const Request& request, Response& response, const std::function<Page(
         return std::make_shared<const std::string>("khist serves its histograms at /metrics\n");
     }
     try {
-        Page page = get_page();
-        response.set(http::field::content_type, "text/plain; version=0.0.4; charset=utf-8");
+        const PageForm form = choose_form(list_in(request, http::field::accept),
+                                          list_in(request, http::field::accept_encoding));
+        Page page = get_page(form);
+        response.set(http::field::content_type, form.content_type());
+        response.set(http::field::vary, "Accept, Accept-Encoding");
+        if (form.is_gzipped)
+            response.set(http::field::content_encoding, "gzip");
         return page;
     } catch (const std::exception&) {
         response.result(http::status::internal_server_error);
@@ -50,7 +64,7 @@ Page route(const Request& request, Response& response, const std::function<Page(
 
 } // namespace
 
-Reply respond(std::string_view request, const std::function<Page()>& get_page) {
+Reply respond(std::string_view request, const std::function<Page(PageForm)>& get_page) {
     const std::optional<Request> parsed = parse_head(request);
     Response response;
     response.result(parsed ? http::status::ok : http::status::bad_request);

@@ -5,9 +5,11 @@
 #include <memory>
 #include <string>
 
+#include "serve/http/negotiation.hpp"
+
 namespace khist {
 
-/// The text of /metrics at one moment. Its readers share it.
+/// The body of /metrics at one moment. Its readers share it.
 using Page = std::shared_ptr<const std::string>;
 
 struct Reply {
@@ -16,6 +18,6 @@ struct Reply {
 };
 
 /// Calls `get_page` if the request is for /metrics.
-Reply respond(std::string_view request, const std::function<Page()>& get_page);
+Reply respond(std::string_view request, const std::function<Page(PageForm)>& get_page);
 
 } // namespace khist
