@@ -4,7 +4,7 @@
 #include "../evaluate.h"
 #include "cgroup.h"
 #include "file.h"
-#include "waiting_stack.h"
+#include "kernel_stack.h"
 
 // The letters of blk_fill_rwbs(), from the last to the first.
 KHIST_INLINE __u64 khist_rwbs(__u64 flags) {

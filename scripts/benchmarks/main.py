@@ -15,8 +15,8 @@ from measure import Bench, Loop, last_cpu
 from table import Table
 
 SUBJECTS = ("reads", "packets", "tracepoints", "options", "expressions", "keys", "latency",
-            "functions", "specialiser", "startup", "serving", "programs", "features", "formats", "tail", "overview",
-            "instructions")
+            "functions", "uprobes", "profiles", "specialiser", "startup", "serving", "programs", "features",
+            "formats", "tail", "overview", "instructions")
 
 
 def parse_arguments() -> argparse.Namespace:

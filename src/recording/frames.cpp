@@ -8,7 +8,7 @@ namespace khist {
 
 std::string join_frames(std::vector<std::string> names) {
     // Where frame pointers give out, the walk goes on through whatever the register held.
-    while (names.size() > 1 && names.back() == nameless_frame)
+    while (names.size() > 1 && names.back() == unknown_frame)
         names.pop_back();
     for (std::string& name : names)
         std::replace(name.begin(), name.end(), ';', ':');

@@ -5,11 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "hist/report.hpp"
 #include "symbols/stacks.hpp"
 
 namespace khist {
-
-inline constexpr std::string_view nameless_frame = "[unknown]";
 
 inline uint64_t hash_of_frames(std::span<const uint64_t> addresses) {
     return std::hash<std::string_view>()(

@@ -98,7 +98,7 @@ void LiveNames::add_meaning(const khist_notice& notice, std::string_view bytes) 
         kernel_symbols().name_stack({words + 1, words + bytes.size() / sizeof *words});
     if (address_secret_) // A frame that has no name is an address.
         for (size_t at = 0; (at = name.find("0xff", at)) != std::string::npos;)
-            name.replace(at, name.find(';', at) - at, "[unknown]");
+            name.replace(at, name.find(';', at) - at, unknown_frame);
     meanings_.add(notice.value, name.empty() ? std::string(no_stack_key) : std::move(name));
 }
 

@@ -63,11 +63,11 @@ std::string Stacks::name(const Sample& sample, StackSide side) {
         if (side == StackSide::kernel)
             names.push_back(name_kernel_frame(address, place));
         else if (address == cut_mark && !names.empty())
-            names.emplace_back("[truncated]");
+            names.emplace_back(truncated_frame);
         else if (const auto mapped = processes_.place_of(sample.pid, place))
             names.push_back(binaries_.open(*mapped->binary).name_at(mapped->offset));
         else
-            names.emplace_back(nameless_frame);
+            names.emplace_back(unknown_frame);
     }
     // A sample may fall in any code, even a tracer's.
     const std::string joined = join_frames(std::move(names));

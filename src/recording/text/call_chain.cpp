@@ -47,7 +47,7 @@ void CallChain::add(std::string_view text) {
     std::vector<std::string>& frames = sides_.at(in_kernel ? 0 : 1);
     if (frames.size() == deepest)
         return;
-    if (!symbol.empty() && symbol != nameless_frame)
+    if (!symbol.empty() && symbol != unknown_frame)
         frames.emplace_back(symbol);
     else if (in_kernel || file.empty())
         frames.push_back("0x" + std::string(digits));
