@@ -29,7 +29,8 @@ def run_commands(commands, folder):
             assert done.returncode == 0, f"{command}\n{done.stderr}"
 
 
-@pytest.mark.parametrize("page", ["docs/cookbook.md", "docs/expressions.md", "docs/first-look.md", "docs/stacks.md", "docs/tail.md", "README.md"])
+@pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in (
+    "cookbook", "expressions", "first-look", "formats", "perf-backend", "stacks", "tail", "user-probes"))])
 def test_the_commands_of_a_page_run(page, tmp_path):
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / page).read_text(), re.S)
     lines = [line.split("  #")[0].strip() for block in blocks for line in block.splitlines()]
