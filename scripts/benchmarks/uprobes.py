@@ -3,8 +3,9 @@
 import os
 import re
 import subprocess
+from pathlib import Path
 
-from contenders import KHIST, LOOP, Failure, bpftrace, khist
+from contenders import BPFTRACE, KHIST, LOOP, Failure, bpftrace, khist
 from measure import Bench
 from table import Figure
 
@@ -36,7 +37,9 @@ def run(bench: Bench) -> None:
         bench.table.cheaper(f"a value, at {instruction}", value.of(work), peer_value.of(work), 5)
         bench.table.cheaper(f"a duration, at {instruction}", duration.of(work), peer_duration.of(work), 4)
     for library in LIBRARIES:
-        source = f"uprobe:{library}:*"
-        for what, request in (("arg0", [source, "arg0"]), ("durations", ["latency", source])):
-            bench.table.row(f"cheap entries in {library}, for {what}", cheap_share(request, True),
-                            cheap_share(request, False), "", "", None)
+        newer = min(Path(BPFTRACE[0]).parent.glob(f"{library}.so.*"))
+        for name, file in ((library, library), (f"Debian 13's {library}", newer)):
+            source = f"uprobe:{file}:*"
+            for what, request in (("arg0", [source, "arg0"]), ("durations", ["latency", source])):
+                bench.table.row(f"cheap entries in {name}, {what}", cheap_share(request, True),
+                                cheap_share(request, False), "", "", None)

@@ -84,9 +84,10 @@ unpack_system() {
 }
 
 # Sets $bpftrace to a command that runs Debian 13's bpftrace with that release's own libraries.
+# The benchmarks also read its SQLite and OpenSSL.
 fetch_bpftrace() {
-    local system=$cache/bpftrace-debian-13 libraries
-    cached "${system##*/}" unpack_system "$(dpkg --print-architecture)" trixie bpftrace
+    local system=$cache/peers-debian-13 libraries
+    cached "${system##*/}" unpack_system "$(dpkg --print-architecture)" trixie bpftrace libsqlite3-0 libssl3t64
     libraries=$system/usr/lib/$(uname -m)-linux-gnu
     # shellcheck disable=SC2034
     bpftrace=("$libraries"/ld-linux-*.so.? --library-path "$libraries" "$system/usr/bin/bpftrace")

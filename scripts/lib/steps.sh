@@ -73,12 +73,12 @@ precompile_live_tests() {
     /usr/bin/python3 -m pytest -qq -p no:cacheprovider --collect-only "$root/tests/live" >/dev/null || true
 }
 
-# live_in_guest KERNEL[:PREEMPTION] PYTEST_ARGUMENT...: the step's time limit applies.
+# live_in_guest KERNEL[:PREEMPTION[:CPUS]] PYTEST_ARGUMENT...: the step's time limit applies.
 live_in_guest() {
-    local kernel preempt
-    IFS=: read -r kernel preempt <<<"$1"
+    local kernel preempt cpus
+    IFS=: read -r kernel preempt cpus <<<"$1"
     [[ $kernel != arm64 ]] || build=$root/build-arm64
     cd "$root/tests/live" || return
-    KHIST_BUILD=$build "$root/scripts/vm" --kernel "$kernel" --preempt "$preempt" --timeout 0 -- \
-        "${pytest[@]}" "${@:2}"
+    KHIST_BUILD=$build "$root/scripts/vm" --kernel "$kernel" --preempt "$preempt" --cpus "${cpus:-2}" \
+        --timeout 0 -- "${pytest[@]}" "${@:2}"
 }

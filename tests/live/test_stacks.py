@@ -115,6 +115,24 @@ def test_javascript_is_named(tmp_path):
 
 
 @pytest.mark.host
+@needs("java")
+def test_java_in_a_container_is_named(tmp_path):
+    (tmp_path / "Shop.java").write_text("""class Shop {
+        static long churn(long x) { for (int i = 0; i < 100000; i++) x = x * 31 + i; return x; }
+        public static void main(String[] words) {
+            long x = 0;
+            for (long end = System.nanoTime() + 2_000_000_000L; System.nanoTime() < end;) x = churn(x);
+            System.out.println(x);
+        }
+    }""")
+    java = ("exec java -XX:+PreserveFramePointer -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit "
+            "-XX:CompileCommand=dontinline,Shop::churn Shop.java")
+    stacks = folded("profile:199", "--by", "ustack", "--", *OWN_PIDS, "sh", "-c",
+                    f"mount -t tmpfs none /tmp && {java}", cwd=tmp_path)
+    assert "Shop.churn" in max(stacks, key=stacks.get).split(";")[-1], stacks
+
+
+@pytest.mark.host
 def test_a_stripped_function_goes_by_an_address_that_can_be_probed(tmp_path):
     program = tmp_path / "app"
     subprocess.run(["strip", "-o", program, FRAMELESS], check=True)
