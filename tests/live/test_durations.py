@@ -1,6 +1,5 @@
 """khist latency, checked against what the workload knows."""
 
-import os
 import re
 import subprocess
 import time
@@ -10,7 +9,7 @@ import pytest
 
 from harness import TIMEOUT, Tracing, counts, in_shell, report, reports, run, workload
 from machine import (OWN_NETWORK, SLOWDOWN, WHERE_FENTRY_WORKS, Waiting, cgroups, disk_counts, do,
-                     function_hook, loop_device)
+                     function_hook, loop_device, scsi_disk)
 
 MS = 1_000_000
 NO_LOSS = {"unmatched": 0, "dropped": 0}
