@@ -166,19 +166,9 @@ KHIST_GLOBAL int khist_absorb_chunk(struct khist_scratch* scratch, __u64 number)
     return 0;
 }
 
-// Returns whether there was room. The rest of the ring is kept for the meanings of other hashes.
-KHIST_GLOBAL int khist_send_copy(struct khist_scratch* scratch) {
+KHIST_INLINE int khist_send_in_room(struct khist_scratch* scratch, const __u64 room) {
     enum { head = sizeof(struct khist_notice) + sizeof(struct khist_walk) };
-    if (!scratch ||
-        bpf_ringbuf_query(&khist_meanings, BPF_RB_AVAIL_DATA) > khist_unwinding()->room_for_copies)
-        return 0;
     const struct khist_walk* walk = &khist_memory_in(scratch)->walk;
-    // The verifier must know a record's size, so there are only a few sizes.
-    __u64 room = 4;
-    KHIST_ROLLED while (room < KHIST_MAX_CHUNKS && room < walk->chunks) {
-        room *= 4;
-        KHIST_OPAQUE(room);
-    }
     char* record = bpf_ringbuf_reserve(&khist_meanings, head + room * KHIST_CHUNK_BYTES, 0);
     if (!record)
         return 0;
@@ -189,6 +179,23 @@ KHIST_GLOBAL int khist_send_copy(struct khist_scratch* scratch) {
                             (const void*)(walk->first_chunk + i * KHIST_CHUNK_BYTES));
     bpf_ringbuf_submit(record, 0);
     return 1;
+}
+
+// Returns whether there was room. The rest of the ring is kept for the meanings of other hashes.
+KHIST_GLOBAL int khist_send_copy(struct khist_scratch* scratch) {
+    if (!scratch ||
+        bpf_ringbuf_query(&khist_meanings, BPF_RB_AVAIL_DATA) > khist_unwinding()->room_for_copies)
+        return 0;
+    // The verifier must know a record's size, so there are only a few sizes. Each has code of its
+    // own: to tell them apart in shared code, 7.3 goes over the whole program seven times.
+    const __u64 chunks = khist_memory_in(scratch)->walk.chunks;
+    if (chunks <= 4)
+        return khist_send_in_room(scratch, 4);
+    if (chunks <= 16)
+        return khist_send_in_room(scratch, 16);
+    if (chunks <= 64)
+        return khist_send_in_room(scratch, 64);
+    return khist_send_in_room(scratch, KHIST_MAX_CHUNKS);
 }
 
 // Has user space finish the walk. False if it cannot be asked; else the notice has the hash.

@@ -1,7 +1,6 @@
 #include "event/kernel_functions.hpp"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <map>
 #include <set>
@@ -24,22 +23,6 @@ struct KernelFunction {
 };
 
 using Functions = std::map<std::string, std::vector<KernelFunction>>;
-
-/// Calls `visit` with the words of each line of a file: up to four, and the rest empty.
-template <typename Visit>
-void for_each_line(const std::string& path, Visit visit) {
-    const std::string text = read_file(path).value_or("");
-    for (std::string_view rest = text; !rest.empty();) {
-        std::string_view line = rest.substr(0, rest.find('\n'));
-        rest.remove_prefix(std::min(line.size() + 1, rest.size()));
-        std::array<std::string_view, 4> words;
-        for (std::string_view& word : words) {
-            word = line.substr(0, line.find_first_of(" \t"));
-            line.remove_prefix(std::min(word.size() + 1, line.size()));
-        }
-        visit(words);
-    }
-}
 
 uint64_t parse_address(std::string_view digits) {
     uint64_t address = 0;

@@ -26,36 +26,58 @@ KernelSymbols::KernelSymbols(std::string_view kallsyms) {
     while (!kallsyms.empty()) {
         const std::string_view line = kallsyms.substr(0, kallsyms.find('\n'));
         kallsyms.remove_prefix(std::min(line.size() + 1, kallsyms.size()));
-        uint64_t address = 0;
-        const char* end = std::from_chars(line.data(), line.data() + line.size(), address, 16).ptr;
-        const std::string_view rest = line.substr(static_cast<size_t>(end - line.data()));
-        // Every address reads as 0 to a user who may not see them.
-        if (address == 0 || rest.size() < 4)
-            continue;
-        // Data has no name here, but marks where the function before it ends.
-        const bool code = std::string_view("tTwW").find(rest[1]) != std::string_view::npos;
-        const std::string_view name = rest.substr(3, rest.find_first_of(" \t", 3) - 3);
-        symbols_.emplace_back(address, code ? name : "");
+        add(first_words(line));
     }
-    // Of several names for an address, the last is used: a function's, before a marker's.
-    const auto rank = [](const auto& symbol) {
-        return std::tuple(symbol.first, !symbol.second.empty(), !symbol.second.ends_with("text"),
-                          !symbol.second.ends_with("_start"));
-    };
-    std::stable_sort(symbols_.begin(), symbols_.end(), [&](const auto& a, const auto& b) {
-        return a.first != b.first ? a.first < b.first : rank(a) < rank(b);
-    });
+    sort();
+}
+
+KernelSymbols KernelSymbols::of_running_kernel() {
+    KernelSymbols symbols("");
+    for_each_line("/proc/kallsyms", [&](const FirstWords& words) { symbols.add(words); });
+    symbols.sort();
+    return symbols;
+}
+
+void KernelSymbols::add(const FirstWords& words) {
+    const auto& [digits, kind, name, module] = words;
+    uint64_t address = 0;
+    std::from_chars(digits.begin(), digits.end(), address, 16);
+    // Every address reads as 0 to a user who may not see them. Nothing runs in the padding before a
+    // function, whose symbols are half of all.
+    if (address == 0 || name.empty() || name.starts_with("__pfx_"))
+        return;
+    // Data has no name here, but marks where the function before it ends.
+    const bool is_code = kind == "t" || kind == "T" || kind == "w" || kind == "W";
+    symbols_.push_back({address, static_cast<uint32_t>(names_.size()),
+                        static_cast<uint32_t>(is_code ? name.size() : 0)});
+    names_.append(name, 0, symbols_.back().length);
+}
+
+/// The kernel's own symbols come in order, and only those of its modules do not.
+void KernelSymbols::sort() {
+    const auto by_address = [](const Symbol& a, const Symbol& b) { return a.address < b.address; };
+    const auto rest = std::is_sorted_until(symbols_.begin(), symbols_.end(), by_address);
+    std::stable_sort(rest, symbols_.end(), by_address);
+    std::inplace_merge(symbols_.begin(), rest, symbols_.end(), by_address);
 }
 
 std::string KernelSymbols::name(uint64_t address) const {
     constexpr uint64_t longest_function = 1 << 20;
     const auto after =
         std::partition_point(symbols_.begin(), symbols_.end(),
-                             [&](const auto& symbol) { return symbol.first <= address; });
-    if (after == symbols_.begin() || after[-1].second.empty() ||
-        address - after[-1].first >= longest_function)
+                             [&](const Symbol& symbol) { return symbol.address <= address; });
+    // Of several names for an address, the last is used: a function's, before a marker's.
+    const auto rank = [](std::string_view name) {
+        return std::tuple(!name.empty(), !name.ends_with("text"), !name.ends_with("_start"));
+    };
+    std::string_view best;
+    for (auto at = after; at != symbols_.begin() && at[-1].address == after[-1].address; --at)
+        if (const auto name = std::string_view(names_).substr(at[-1].begin, at[-1].length);
+            rank(name) > rank(best))
+            best = name;
+    if (best.empty() || address - after[-1].address >= longest_function)
         return fmt::format("{:#x}", address);
-    return after[-1].second;
+    return std::string(best);
 }
 
 std::string KernelSymbols::name_stack(std::span<const uint64_t> addresses) const {

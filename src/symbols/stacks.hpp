@@ -10,6 +10,7 @@
 
 #include "bpf/frames.h"
 #include "hist/value.hpp"
+#include "sys/file.hpp"
 
 namespace khist {
 
@@ -22,13 +23,23 @@ class KernelSymbols {
 public:
     /// Parses text in the format of /proc/kallsyms.
     explicit KernelSymbols(std::string_view kallsyms);
+    static KernelSymbols of_running_kernel();
     /// The function that holds the address, else the address in hex.
     [[nodiscard]] std::string name(uint64_t address) const;
     /// Leaves out the frames of the tracing machinery itself.
     [[nodiscard]] std::string name_stack(std::span<const uint64_t> addresses) const;
 
 private:
-    std::vector<std::pair<uint64_t, std::string>> symbols_;
+    struct Symbol {
+        uint64_t address;
+        uint32_t begin, length; ///< Of its name, in names_.
+    };
+
+    void add(const FirstWords& words);
+    void sort();
+
+    std::vector<Symbol> symbols_;
+    std::string names_;
 };
 
 /// Follows what processes map, so that their stacks can be named even after they have exited.

@@ -5,8 +5,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
+#include <fstream>
 #include <memory>
 
 namespace khist {
@@ -43,6 +45,22 @@ std::optional<std::string> read_file(const std::string& path) {
 
 std::optional<std::string> read_from_start(const Descriptor& file) {
     return lseek(file.get(), 0, SEEK_SET) == 0 ? read_rest(file) : std::nullopt;
+}
+
+FirstWords first_words(std::string_view line) {
+    FirstWords words;
+    for (std::string_view& word : words) {
+        word = {line.begin(), std::find_if(line.begin(), line.end(),
+                                           [](char c) { return c == ' ' || c == '\t'; })};
+        line.remove_prefix(std::min(word.size() + 1, line.size()));
+    }
+    return words;
+}
+
+void for_each_line(const std::string& path, const std::function<void(const FirstWords&)>& visit) {
+    std::ifstream file(path);
+    for (std::string line; std::getline(file, line);)
+        visit(first_words(line));
 }
 
 std::vector<std::string> folder_entries(const std::string& path) {

@@ -1,6 +1,8 @@
 // Owned descriptors and small files.
 #pragma once
 
+#include <array>
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -32,6 +34,13 @@ std::optional<std::string> read_file(const std::string& path);
 
 /// The same for a file that is open already, however much of it has been read.
 std::optional<std::string> read_from_start(const Descriptor& file);
+
+/// The first four words of a line, and then empty ones. One space or tab follows each.
+using FirstWords = std::array<std::string_view, 4>;
+FirstWords first_words(std::string_view line);
+
+/// For the kernel's long lists, such as /proc/kallsyms. One that cannot be read has no lines.
+void for_each_line(const std::string& path, const std::function<void(const FirstWords&)>& visit);
 
 /// In no order. Empty if the folder cannot be read.
 std::vector<std::string> folder_entries(const std::string& path);

@@ -29,7 +29,7 @@ def bytes_in_maps(pid):
 @pytest.mark.parametrize("request_", [
     "syscalls:sys_enter_read count -i 0.5", "syscalls:sys_enter_read count --linear 0:4000:1",
     "latency syscall:read --worst 1000 --show kstack", "latency syscall:read --by comm,file,kstack",
-    "latency syscall:read --by ustack"])
+    "latency syscall:read --by ustack,kstack --worst 1000 --show file"])
 def test_totals_are_exact_and_the_tables_keep_their_bound(request_):
     with Tracing(*request_.split(), *MARKED) as khist:
         size = bytes_in_maps(khist.process.pid)

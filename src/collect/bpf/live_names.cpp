@@ -6,7 +6,6 @@
 #include "collect/bpf/cgroup_paths.hpp"
 #include "collect/bpf/files.hpp"
 #include "event/disks.hpp"
-#include "sys/file.hpp"
 #include "sys/text.hpp"
 #include "sys/users.hpp"
 
@@ -43,7 +42,7 @@ LiveNames::LiveNames(const Plan& plan, const SharedMaps& maps, pid_t command) {
 
 const KernelSymbols& LiveNames::kernel_symbols() {
     if (!kernel_symbols_)
-        kernel_symbols_.emplace(read_file("/proc/kallsyms").value_or(""));
+        kernel_symbols_.emplace(KernelSymbols::of_running_kernel());
     return *kernel_symbols_;
 }
 

@@ -26,7 +26,6 @@ struct MeaningShapes {
     TableShape seen{KHIST_SEEN_TRIES * sizeof(__u64), 1};
     TableShape rules{KHIST_RULE_WAYS * sizeof(khist_known_rule), 1};
     size_t ring = static_cast<size_t>(getpagesize());
-    size_t added_for_copies = 0; ///< To the ring. Like the rules, it takes no room from counters.
     size_t room_for_copies = 0;
 
     explicit MeaningShapes(const Plan& plan) {
@@ -42,7 +41,8 @@ struct MeaningShapes {
                 bytes_for_key += BPF_RINGBUF_HDR_SZ + sizeof(khist_notice) +
                                  (is_stack(part.operand) ? (KHIST_MAX_FRAMES + 1) * 8 : usual_text);
         const size_t smallest_ring = plan.is_compact ? 1 << 18 : 4 << 20;
-        constexpr size_t largest_ring = 1 << 30;
+        constexpr size_t large_ring = 32 << 20; // For each 10,000 keys.
+        const size_t largest_ring = large_ring * std::clamp<size_t>(plan.max_keys / 10000, 1, 32);
         if (bytes_for_key != 0) {
             ring = std::bit_ceil(
                 std::clamp(bytes_for_key * plan.max_keys, smallest_ring, largest_ring));
@@ -50,12 +50,10 @@ struct MeaningShapes {
                 std::bit_ceil(std::max<size_t>(plan.max_keys, plan.is_compact ? 1 : 1 << 15));
         }
         if (std::any_of(plan.probes.begin(), plan.probes.end(), needs_unwinding_rules)) {
-            constexpr size_t ring_with_copies = 32 << 20;
-            const size_t whole = std::max(ring, ring_with_copies);
-            added_for_copies = whole - ring;
+            ring = std::max(ring, large_ring);
             room_for_copies =
-                std::max(whole / 4, whole - std::min(whole, bytes_for_key * plan.max_keys));
-            rules.entries = 1 << 15;
+                std::max(ring / 4, ring - std::min(ring, bytes_for_key * plan.max_keys));
+            rules.entries = 1 << 14;
         }
         for (const Probe& probe : plan.probes) {
             if (bytes_for_key == 0 && !probe.reads(is_long) &&
@@ -71,7 +69,8 @@ struct MeaningShapes {
     }
 
     [[nodiscard]] size_t bytes() const {
-        return scratch.entry_size * scratch.entries + seen.entry_size * seen.entries + ring;
+        return scratch.entry_size * scratch.entries + seen.entry_size * seen.entries +
+               rules.entry_size * rules.entries + ring;
     }
 };
 
@@ -122,9 +121,8 @@ SharedMaps::SharedMaps(const Plan& plan, const khist_sizes& sizes) {
     add_array("khist_seen", shapes.seen, Use::mapped);
     add_array("khist_rules", shapes.rules, Use::mapped);
     room_for_copies_ = static_cast<__u32>(shapes.room_for_copies);
-    for (const auto& [name, size] :
-         {std::pair("khist_meanings", shapes.ring + shapes.added_for_copies),
-          std::pair("khist_alarms", static_cast<size_t>(getpagesize()))})
+    for (const auto& [name, size] : {std::pair("khist_meanings", shapes.ring),
+                                     std::pair("khist_alarms", static_cast<size_t>(getpagesize()))})
         maps_[name].descriptor = create_map(BPF_MAP_TYPE_RINGBUF, name, {0, size}, 0);
     // A ring's first page has the reader's position, and its second the writers'.
     const auto page = static_cast<size_t>(getpagesize());

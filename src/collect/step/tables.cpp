@@ -11,6 +11,7 @@ namespace {
 
 constexpr size_t mebibyte = 1 << 20;
 constexpr size_t all_tables_budget = 62 * mebibyte;
+constexpr size_t usual_keys = 10000;
 constexpr size_t cells_budget = 5 * mebibyte;     // For each bank, as are the next two.
 constexpr size_t reserves_budget = 12 * mebibyte; // For each 10,000 keys.
 constexpr size_t spills_budget = 4 * mebibyte;
@@ -49,9 +50,23 @@ void size_worst_lists(const Plan& plan, const TableLimits& limits, khist_sizes& 
                            1);
 }
 
-void size_key_tables(const Plan& plan, khist_sizes& sizes) {
-    // What is held is counted in user space.
-    const size_t share = plan.is_compact || plan.held != Plan::Held::nothing ? compact_share : 1;
+void set_reserves(khist_sizes& sizes, size_t slots) {
+    sizes.reserves = static_cast<__u32>(slots);
+    sizes.most_reserves = static_cast<__u32>(slots * 7 / 10);
+}
+
+/// Reserves matter only while khist is starved, so they give way where all else is at its least.
+void shed_reserves(khist_sizes& sizes, size_t bytes) {
+    const size_t in_both_banks = 2 * shape_of(KHIST_RESERVES, sizes).entry_size;
+    set_reserves(sizes,
+                 sizes.reserves - std::min<size_t>(bytes / in_both_banks, sizes.reserves * 3 / 4));
+}
+
+void size_key_tables(const Plan& plan, const TableLimits& limits, khist_sizes& sizes) {
+    // What is held is counted in user space. The ring that carries stacks can take half of all.
+    const size_t share = plan.is_compact || plan.held != Plan::Held::nothing ? compact_share
+                         : limits.other_bytes > all_tables_budget / 2        ? 4
+                                                                             : 1;
     const size_t max_keys = plan.held == Plan::Held::nothing ? plan.max_keys : 1;
     const size_t cells =
         std::max(cells_budget / share / shape_of(KHIST_CELLS, sizes).entry_size, max_keys * 2);
@@ -61,11 +76,10 @@ void size_key_tables(const Plan& plan, khist_sizes& sizes) {
     // No row past that of the greatest value can have events.
     sizes.reserve_rows =
         static_cast<__u32>(plan.subject.scale.row_of(IntType{8, plan.is_signed}.max()) + 1);
-    const size_t budget = reserves_budget * std::max<size_t>(max_keys / 10000, 1);
+    const size_t budget = reserves_budget * std::max<size_t>(max_keys / usual_keys, 1);
     const size_t slots = std::min(max_keys * 3 / 2 + KHIST_RESERVE_TRIES,
                                   budget / shape_of(KHIST_RESERVES, sizes).entry_size);
-    sizes.reserves = static_cast<__u32>(slots);
-    sizes.most_reserves = static_cast<__u32>(slots * 7 / 10);
+    set_reserves(sizes, slots);
     const size_t buckets = plan.subject.has_values() ? spills_budget / share / sizeof(__u64) : 0;
     sizes.spill_mask = static_cast<__u32>(std::bit_ceil(std::max(buckets, slots * 4)) - 1);
 }
@@ -118,7 +132,7 @@ khist_sizes size_tables(const Plan& plan, const TableLimits& limits) {
         sizes.rows = static_cast<__u32>(plan.subject.scale.rows());
     size_t lane_size = sizeof(khist_lane);
     if (sizes.key_words != 0)
-        size_key_tables(plan, sizes);
+        size_key_tables(plan, limits, sizes);
     else
         lane_size += 2 * (sizeof(khist_tally) * KHIST_FINE_SLOTS + sizeof(__u64) * sizes.rows);
     constexpr size_t cache_line = 64;
@@ -139,6 +153,9 @@ khist_sizes size_tables(const Plan& plan, const TableLimits& limits) {
         sizes.start_mask = static_cast<__u32>(
             std::bit_floor(std::min(wanted / share, limits.largest_entry / sizes.start_size)) - 1);
     }
+    if (const size_t all = bytes_of_all(sizes) + limits.other_bytes;
+        all > all_tables_budget && plan.max_keys <= usual_keys)
+        shed_reserves(sizes, all - all_tables_budget);
     // CPUs share lanes only where there are so many that a lane each would not fit.
     const size_t lanes_room = std::min(std::max(room(), mebibyte), limits.largest_entry);
     sizes.lane_mask = static_cast<__u32>(

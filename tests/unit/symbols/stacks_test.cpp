@@ -28,7 +28,8 @@ extern "C" __attribute__((noinline)) int khist_landmark(int number) {
 TEST_CASE("kernel stacks") {
     const KernelSymbols symbols("ffff1000 T _stext\nffff1000 T entry\nffff2000 t vfs_read\n"
                                 "ffff3000 T bpf_trace_run2\nffff4000 D data\n"
-                                "ffff5000 t xfs_read\t[xfs]\n");
+                                "ffff5000 t xfs_read\t[xfs]\nffff4800 t loaded_later\t[m]\n");
+    CHECK(symbols.name(0xffff4810) == "loaded_later");
     CHECK(symbols.name(0xffff1000) == "entry");
     CHECK(symbols.name(0xffff5010) == "xfs_read");
     CHECK(symbols.name(0xffff4010) == "0xffff4010");
