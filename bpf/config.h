@@ -163,10 +163,13 @@ struct khist_config {
     struct khist_probe probe;
 };
 
+enum { KHIST_SYMBOL_BYTES = 512 }; // The kernel's KSYM_NAME_LEN.
+
 // What the kernel side counts for itself.
 struct khist_observations {
     __u64 stood_in;      // Events that a program with KHIST_ONLY_PASSED_OVER took.
     __u64 preempt_count; // What the program `observe` found, plus 1.
     // By pid. User space raises one when that process has put other code at an old address.
     __u64 epochs[KHIST_EPOCHS];
+    char symbol[KHIST_SYMBOL_BYTES]; // The answer of the program `name_address`.
 };

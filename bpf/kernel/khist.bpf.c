@@ -178,3 +178,14 @@ int khist_identify(struct khist_env* env) {
     const __u64 level = khist_read_rare(env, &khist_config()->probe.value);
     return (int)(level << KHIST_LEVEL_SHIFT | bpf_get_current_pid_tgid() >> 32);
 }
+
+// khist runs this for each new address in a kernel stack. A few hundred such runs take far less
+// time than the kernel needs to print /proc/kallsyms.
+SEC("raw_tp")
+int khist_name_address(const __u64* address) {
+    static const char format[] = "%ps";
+    __u64 argument = *address;
+    struct khist_observations* shared = khist_lookup(&khist_observed, 0);
+    return !shared ||
+           bpf_snprintf(shared->symbol, KHIST_SYMBOL_BYTES, format, &argument, sizeof argument) < 0;
+}

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shlex
 import signal
 import subprocess
 import tempfile
@@ -15,7 +14,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("KHIST_BUILD", ROOT / "build"))
 KHIST = os.environ.get("KHIST", str(BUILD / "khist"))
-BPFTRACE = shlex.split(os.environ.get("KHIST_BPFTRACE", "bpftrace"))
+# Debian 13's programs are unpacked there, and run with that release's own libraries.
+PEERS = Path(os.environ.get("KHIST_PEERS", "/"))
+PEER_LIBRARIES = PEERS / "usr" / "lib" / f"{os.uname().machine}-linux-gnu"
 LOOP = str(BUILD / "tests" / "bench_loop")
 TRACEFS = Path("/sys/kernel/tracing")
 PATIENCE = 120  # Seconds.
@@ -52,10 +53,14 @@ def khist(*arguments: str, name: str = "khist") -> Contender:
     return Contender(name, (KHIST, *arguments, "--format", "json"), count_json, is_peer=False)
 
 
+def peer_program(path: str) -> tuple[str, ...]:
+    return str(min(PEER_LIBRARIES.glob("ld-linux-*"))), "--library-path", str(PEER_LIBRARIES), str(PEERS / path)
+
+
 def bpftrace(program: str) -> Contender:
     # What it prints by itself comes before it has attached; what a probe prints comes after.
     ready = 'interval:ms:50 /!@ready/ { @ready = 1; printf("Tracing\\n"); }'
-    command = (*BPFTRACE, "-B", "line", "-f", "json", "-e", f"{program} {ready}")
+    command = (*peer_program("usr/bin/bpftrace"), "-B", "line", "-f", "json", "-e", f"{program} {ready}")
     return Contender("bpftrace", command, summing(r'"count": (\d+)'))
 
 
@@ -68,7 +73,7 @@ def perf_stat_hist(*arguments: str) -> Contender:
 
 
 def libbpf_tool(name: str, *arguments: str) -> Contender:
-    return Contender(name, ("stdbuf", "-oL", name, *arguments), count_rows)
+    return Contender(name, ("stdbuf", "-oL", *peer_program(f"usr/sbin/{name}"), *arguments), count_rows)
 
 
 def empty_program(hook: str, target: str) -> Contender:

@@ -82,7 +82,9 @@ def profile(bench: Bench, folder: Path, name: str, program: list[str]) -> None:
     # perf has a line for each address in a function that has no name.
     named = [(symbol, float(share)) for share, symbol in re.findall(r"([\d.]+)% +\[.\] (\S+)", flat)
              if not re.match("0x|0000|.*@plt", symbol)][:TOP]
-    gap = max(abs(100 * innermost[symbol] / samples - share) for symbol, share in named)
+    # Of a function's aliases, perf takes __libc_read where khist takes read.
+    gap = max(abs(100 * (innermost[symbol] or innermost[symbol.removeprefix("__libc_")]) / samples - share)
+              for symbol, share in named)
     return bench.table.show(f"{name}: widest gap to perf's top {TOP} shares", Figure("khist", gap, "points"))
 
 

@@ -3,9 +3,9 @@
 import os
 import re
 import subprocess
-from pathlib import Path
+from dataclasses import replace
 
-from contenders import BPFTRACE, KHIST, LOOP, Failure, bpftrace, khist
+from contenders import KHIST, LOOP, PEER_LIBRARIES, Failure, bpftrace, khist
 from measure import Bench
 from table import Figure
 
@@ -24,6 +24,14 @@ def cheap_share(request: list[str], moves: bool) -> Figure:
     return Figure("khist" if moves else "at the entry", 100 - 100 * int(found[1]) / int(found[2]), "%")
 
 
+def floors(bench: Bench) -> list[Figure]:
+    """Probes that do nothing, on an instruction that the kernel emulates: at the entry, and at both ends."""
+    work, probe = bench.work("push", 200), f"probe:{LOOP}:begins_push {{ }}"
+    return [costs.of(work) for costs in bench.compare(
+        [work], *(replace(bpftrace(program), name="empty probes", count=None)
+                  for program in (f"u{probe}", f"u{probe} uret{probe}")))]
+
+
 def run(bench: Bench) -> None:
     for instruction in ("endbr64", "test", "mov"):
         function = f"{LOOP}:begins_{instruction}"
@@ -36,8 +44,10 @@ def run(bench: Bench) -> None:
                      "{ @ = hist(nsecs - @start[tid]); delete(@start[tid]); }"))
         bench.table.cheaper(f"a value, at {instruction}", value.of(work), peer_value.of(work), 5)
         bench.table.cheaper(f"a duration, at {instruction}", duration.of(work), peer_duration.of(work), 4)
+    for what, ours, floor in zip(("a value", "a duration"), (value, duration), floors(bench)):
+        bench.table.within(f"{what}, against the floor", ours.of(work), floor)
     for library in LIBRARIES:
-        newer = min(Path(BPFTRACE[0]).parent.glob(f"{library}.so.*"))
+        newer = min(PEER_LIBRARIES.glob(f"{library}.so.*"))
         for name, file in ((library, library), (f"Debian 13's {library}", newer)):
             source = f"uprobe:{file}:*"
             for what, request in (("arg0", [source, "arg0"]), ("durations", ["latency", source])):

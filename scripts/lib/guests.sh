@@ -83,14 +83,11 @@ unpack_system() {
     rm -r "$folder/apt"
 }
 
-# Sets $bpftrace to a command that runs Debian 13's bpftrace with that release's own libraries.
-# The benchmarks also read its SQLite and OpenSSL.
-fetch_bpftrace() {
-    local system=$cache/peers-debian-13 libraries
-    cached "${system##*/}" unpack_system "$(dpkg --print-architecture)" trixie bpftrace libsqlite3-0 libssl3t64
-    libraries=$system/usr/lib/$(uname -m)-linux-gnu
-    # shellcheck disable=SC2034
-    bpftrace=("$libraries"/ld-linux-*.so.? --library-path "$libraries" "$system/usr/bin/bpftrace")
+# Sets $peers to Debian 13's bpftrace and libbpf-tools, and the libraries that the benchmarks read.
+fetch_peers() {
+    peers=$cache/tools-debian-13
+    cached "${peers##*/}" unpack_system "$(dpkg --print-architecture)" trixie \
+        bpftrace libbpf-tools libsqlite3-0 libssl3t64
 }
 
 unpack_arm64() {

@@ -80,14 +80,14 @@ std::string KernelSymbols::name(uint64_t address) const {
     return std::string(best);
 }
 
-std::string KernelSymbols::name_stack(std::span<const uint64_t> addresses) const {
+std::string KernelNames::name_stack(std::span<const uint64_t> addresses) const {
     std::vector<std::string> frames;
     for (size_t i = 0; i < addresses.size() && addresses[i] != 0; ++i) {
         // A return address lies past its call, which may be its function's last instruction.
         std::string frame = name(addresses[i] - (i == 0 ? 0 : 1));
         // The BPF program itself has no name unless the kernel exports those.
         const bool unnamed = frame.starts_with("0x");
-        if (!frames.empty() || !(is_tracing_frame(frame) || (unnamed && !symbols_.empty())))
+        if (!frames.empty() || !(is_tracing_frame(frame) || (unnamed && has_names())))
             frames.push_back(unnamed ? fmt::format("{:#x}", addresses[i]) : std::move(frame));
     }
     std::reverse(frames.begin(), frames.end());

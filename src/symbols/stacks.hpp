@@ -19,15 +19,25 @@ namespace khist {
 /// In the place of an address in a user stack: frames are missing here.
 inline constexpr uint64_t gap_in_stack = ~0ULL;
 
-class KernelSymbols {
+class KernelNames {
+public:
+    virtual ~KernelNames() = default;
+
+    /// The function that holds the address, else the address in hex.
+    [[nodiscard]] virtual std::string name(uint64_t address) const = 0;
+    [[nodiscard]] virtual bool has_names() const = 0;
+    /// Leaves out the frames of the tracing machinery itself.
+    [[nodiscard]] std::string name_stack(std::span<const uint64_t> addresses) const;
+};
+
+class KernelSymbols final : public KernelNames {
 public:
     /// Parses text in the format of /proc/kallsyms.
     explicit KernelSymbols(std::string_view kallsyms);
     static KernelSymbols of_running_kernel();
-    /// The function that holds the address, else the address in hex.
-    [[nodiscard]] std::string name(uint64_t address) const;
-    /// Leaves out the frames of the tracing machinery itself.
-    [[nodiscard]] std::string name_stack(std::span<const uint64_t> addresses) const;
+
+    [[nodiscard]] std::string name(uint64_t address) const override;
+    [[nodiscard]] bool has_names() const override { return !symbols_.empty(); }
 
 private:
     struct Symbol {

@@ -79,7 +79,7 @@ Identity RunningKernel::find_identity() {
     level.number = offset("pid", "level");
     const auto config = std::make_unique<khist_config>();
     config->probe.value = OpWriter({}, config->probe).write(level);
-    const uint32_t answer = run_identify(maps_, *config);
+    const uint32_t answer = Question(Question::Function::identify, maps_, *config).ask();
     return {answer % (1U << KHIST_LEVEL_SHIFT), answer >> KHIST_LEVEL_SHIFT, *inode};
 }
 

@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <random>
 
+#include <fmt/format.h>
+
 #include "collect/bpf/cgroup_paths.hpp"
 #include "collect/bpf/files.hpp"
+#include "collect/bpf/program.hpp"
 #include "event/disks.hpp"
 #include "sys/text.hpp"
 #include "sys/users.hpp"
@@ -18,9 +21,33 @@ bool has_key(const Plan& plan, Operand::Origin origin) {
                        [&](const KeyPart& part) { return part.operand.origin == origin; });
 }
 
+class AskedNames final : public KernelNames {
+public:
+    explicit AskedNames(const SharedMaps& maps)
+        : question_(Question::Function::name_address, maps, *std::make_unique<khist_config>()),
+          answer_(maps.observations().symbol) {}
+
+    [[nodiscard]] std::string name(uint64_t address) const override {
+        constexpr size_t most_known = 100'000;
+        if (known_.size() == most_known)
+            known_.clear();
+        std::string& name = known_[address];
+        if (name.empty()) // The answer may go on with the name of a module.
+            name = question_.ask(address) == 0 ? std::string(first_words(answer_)[0])
+                                               : fmt::format("{:#x}", address);
+        return name;
+    }
+    [[nodiscard]] bool has_names() const override { return true; }
+
+private:
+    Question question_;
+    const char* answer_;
+    mutable std::unordered_map<uint64_t, std::string> known_;
+};
+
 } // namespace
 
-LiveNames::LiveNames(const Plan& plan, const SharedMaps& maps, pid_t command) {
+LiveNames::LiveNames(const Plan& plan, const SharedMaps& maps, pid_t command) : maps_(maps) {
     if (std::random_device random; plan.hides_addresses)
         address_secret_ = uint64_t{random()} << 32 | random();
     // A third task, such as a waker, may be any process.
@@ -36,14 +63,18 @@ LiveNames::LiveNames(const Plan& plan, const SharedMaps& maps, pid_t command) {
     for (const KeyPart& part : plan.parts()) {
         const Field::Display display = part.operand.field.display;
         if (display == Field::Display::kernel_stack || display == Field::Display::kernel_symbol)
-            kernel_symbols(); // The addresses are hidden once khist has given up its privileges.
+            kernel_names(); // This takes privileges, and must not fail once there are counts.
     }
 }
 
-const KernelSymbols& LiveNames::kernel_symbols() {
-    if (!kernel_symbols_)
-        kernel_symbols_.emplace(KernelSymbols::of_running_kernel());
-    return *kernel_symbols_;
+const KernelNames& LiveNames::kernel_names() {
+    // Only serve hides addresses. It gives up its privileges, and before Linux 5.19 cannot then
+    // ask.
+    if (!kernel_names_ && address_secret_)
+        kernel_names_ = std::make_unique<KernelSymbols>(KernelSymbols::of_running_kernel());
+    if (!kernel_names_)
+        kernel_names_ = std::make_unique<AskedNames>(maps_);
+    return *kernel_names_;
 }
 
 std::optional<std::string> LiveNames::name(Field::Display display, uint64_t number) {
@@ -51,7 +82,7 @@ std::optional<std::string> LiveNames::name(Field::Display display, uint64_t numb
     case Field::Display::disk:
         return disk_name(number);
     case Field::Display::kernel_symbol:
-        return kernel_symbols().name(number);
+        return kernel_names().name(number);
     case Field::Display::user:
         if (!users_.contains(number))
             users_[number] = user_name(static_cast<uint32_t>(number));
@@ -93,8 +124,7 @@ void LiveNames::add_meaning(const khist_notice& notice, std::string_view bytes) 
     if (notice.kind == KHIST_NOTICE_CGROUP)
         return meanings_.add(notice.value, cgroup_path(notice, bytes));
     const auto* words = reinterpret_cast<const uint64_t*>(bytes.data());
-    std::string name =
-        kernel_symbols().name_stack({words + 1, words + bytes.size() / sizeof *words});
+    std::string name = kernel_names().name_stack({words + 1, words + bytes.size() / sizeof *words});
     if (address_secret_) // A frame that has no name is an address.
         for (size_t at = 0; (at = name.find("0xff", at)) != std::string::npos;)
             name.replace(at, name.find(';', at) - at, unknown_frame);

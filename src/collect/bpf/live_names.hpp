@@ -29,9 +29,10 @@ public:
 
 private:
     std::optional<std::string> name(Field::Display display, uint64_t number);
-    const KernelSymbols& kernel_symbols();
+    const KernelNames& kernel_names();
 
-    std::optional<KernelSymbols> kernel_symbols_;
+    const SharedMaps& maps_;
+    std::unique_ptr<KernelNames> kernel_names_;
     Meanings meanings_;
     std::optional<UserStacks> user_stacks_;
     std::optional<uint64_t> address_secret_;

@@ -226,14 +226,19 @@ uint64_t Program::misses() const {
     return total;
 }
 
-uint32_t run_identify(const SharedMaps& maps, const khist_config& config) {
-    const Skeleton skeleton = open_skeleton(maps, config);
-    bpf_program__set_autoload(skeleton->progs.khist_identify, true);
-    if (const int result = khist_bpf__load(skeleton.get()); result != 0)
+Question::Question(Function function, const SharedMaps& maps, const khist_config& config)
+    : skeleton_(open_skeleton(maps, config)),
+      program_(function == Function::identify ? skeleton_->progs.khist_identify
+                                              : skeleton_->progs.khist_name_address) {
+    bpf_program__set_autoload(program_, true);
+    if (const int result = khist_bpf__load(skeleton_.get()); result != 0)
         fail_load(-result);
-    bpf_test_run_opts run{.sz = sizeof run};
-    if (bpf_prog_test_run_opts(bpf_program__fd(skeleton->progs.khist_identify), &run) != 0)
-        fail_system(errno, "cannot find khist's pid outside its namespace");
+}
+
+uint32_t Question::ask(uint64_t argument) const {
+    bpf_test_run_opts run{.sz = sizeof run, .ctx_in = &argument, .ctx_size_in = sizeof argument};
+    if (bpf_prog_test_run_opts(bpf_program__fd(program_), &run) != 0)
+        fail_system(errno, "cannot run khist's BPF program");
     return run.retval;
 }
 

@@ -38,7 +38,18 @@ private:
     Links links_;
 };
 
-/// Runs khist_identify once, and returns its result.
-uint32_t run_identify(const SharedMaps& maps, const khist_config& config);
+/// A program that is attached to nothing, and that khist runs itself.
+class Question {
+public:
+    /// Those of bpf/kernel/khist.bpf.c.
+    enum class Function { identify, name_address };
+
+    Question(Function function, const SharedMaps& maps, const khist_config& config);
+    [[nodiscard]] uint32_t ask(uint64_t argument = 0) const;
+
+private:
+    std::unique_ptr<khist_bpf, void (*)(khist_bpf*)> skeleton_;
+    bpf_program* program_;
+};
 
 } // namespace khist

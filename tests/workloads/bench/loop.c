@@ -171,7 +171,7 @@ TEN(ONE, ten_)
 HUNDRED(many_a)
 HUNDRED(many_b)
 
-// Functions that begin as compiled ones usually do, and on x86-64 with nothing that is emulated.
+// Functions that begin as compiled ones usually do, on x86-64. Of these instructions, only push is emulated.
 #ifdef __x86_64__
 #define SAVE "push %rbx; .cfi_adjust_cfa_offset 8; pop %rbx; .cfi_adjust_cfa_offset -8"
 #define BEGINS(name, code)                                                                         \
@@ -181,6 +181,7 @@ HUNDRED(many_b)
 #else
 #define BEGINS(name, code) ONE(name)
 #endif
+BEGINS(begins_push, SAVE)
 BEGINS(begins_endbr64, "endbr64;" SAVE)
 BEGINS(begins_test, "test %rdi, %rdi; js 1f; 1:")
 BEGINS(begins_mov, "mov %rdi, %rax;" SAVE)
@@ -204,6 +205,7 @@ static const struct work {
     {"one", NULL, one_a},
     {"ten", NULL, ten_9},
     {"many", NULL, many_b99},
+    {"push", NULL, begins_push},
     {"endbr64", NULL, begins_endbr64},
     {"test", NULL, begins_test},
     {"mov", NULL, begins_mov},
