@@ -65,6 +65,9 @@ inline __u64 khist_swap_if(__u64* word, __u64 expected, __u64 next) {
 #define KHIST_VERIFIED_ONCE(function, env, probe, ...) function##_globally(__VA_ARGS__)
 __u64 khist_claim_reserve_globally(__u64 bank, __u64 tag);
 __u64 khist_spill_globally(__u64 bank, __u64 name);
+__u64 khist_has_key_globally(__u64 tag, __u64 key_hash);
+__u64 khist_drop_call_globally(__u64 tag, __u64 frame, __u64 func);
+__u64 khist_drop_calls_globally(__u64 thread_tag, __u64 depth, __u64 frame, __u64 func);
 __u64 khist_is_inner_globally(__u64 thread_tag, __u64 depth, __u64 key_hash);
 __u64 khist_search_starts_globally(__u64 tag);
 __u64 khist_claim_elsewhere_globally(__u64 tag);

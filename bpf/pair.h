@@ -20,6 +20,12 @@ struct khist_spot {
     struct khist_start* outermost;
 };
 
+KHIST_INLINE struct khist_lane* khist_own_lane(struct khist_env* env,
+                                               KHIST_FIXED struct khist_probe* probe) {
+    return (struct khist_lane*)khist_entry(env, KHIST_LANES,
+                                           khist_lane_number(env) & probe->sizes.lane_mask);
+}
+
 KHIST_INLINE __u64 khist_tag_at_depth(__u64 thread_tag, __u64 depth) {
     return depth > 1 ? khist_mix(thread_tag, depth) | 1ULL << 63 : thread_tag;
 }
@@ -38,15 +44,20 @@ KHIST_INLINE void khist_seek(struct khist_env* env, KHIST_FIXED struct khist_pro
         spot->start = khist_find_start(env, probe, spot->tag);
 }
 
+// Whether the call with this tag counts under the key.
+KHIST_INLINE __u64 khist_has_key(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
+                                 __u64 tag, __u64 key_hash) {
+    const struct khist_start* call = khist_find_start(env, probe, tag);
+    return call && call->state == KHIST_WAITING && call->key_hash == (__u32)key_hash;
+}
+
 // Whether one of the nearest calls around the one at `depth` counts under the same key.
 KHIST_INLINE __u64 khist_is_inner(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
                                   __u64 thread_tag, __u64 depth, __u64 key_hash) {
-    KHIST_LOOP (i, depth - 1, KHIST_MAX_UNWOUND) {
-        const struct khist_start* around =
-            khist_find_start(env, probe, khist_tag_at_depth(thread_tag, depth - 1 - i));
-        if (around && around->state == KHIST_WAITING && around->key_hash == (__u32)key_hash)
+    KHIST_LOOP (i, depth - 1, KHIST_MAX_UNWOUND)
+        if (KHIST_VERIFIED_ONCE(khist_has_key, env, probe,
+                                khist_tag_at_depth(thread_tag, depth - 1 - i), key_hash))
             return 1;
-    }
     return 0;
 }
 
@@ -63,49 +74,75 @@ KHIST_INLINE bool khist_make_known(struct khist_env* env, KHIST_FIXED struct khi
     return false;
 }
 
+// `frame` and `func` are those of the present event.
 KHIST_INLINE bool khist_same_call(KHIST_FIXED struct khist_probe* probe,
-                                  const struct khist_spot* spot) {
+                                  const struct khist_start* call, __u64 frame, __u64 func) {
     if (probe->sweep == KHIST_INNER_FRAMES)
-        return spot->frame - spot->start->frame <= probe->frame_reach;
-    return spot->start->frame == spot->frame &&
-           (probe->sweep || spot->start->func == (__u32)spot->func);
+        return frame - call->frame <= probe->frame_reach;
+    return call->frame == frame && (probe->sweep || call->func == (__u32)func);
 }
 
-// Whether the call at the spot is over although its end was not seen: an exception or a longjmp
-// passed it, or the kernel skipped its return.
+// Whether a call is over although its end was not seen: an exception or a longjmp passed it, or
+// the kernel skipped its return.
 KHIST_INLINE bool khist_is_unwound(KHIST_FIXED struct khist_probe* probe,
-                                   const struct khist_spot* spot) {
-    if (!spot->start)
+                                   const struct khist_start* call, __u64 frame, __u64 func) {
+    if (!call)
         return true;
-    const bool at_or_below = spot->frame - spot->start->frame <= probe->frame_reach;
+    const bool at_or_below = frame - call->frame <= probe->frame_reach;
     if (probe->role == KHIST_END)
-        return !khist_same_call(probe, spot) && (!probe->frame_reach || at_or_below);
+        return !khist_same_call(probe, call, frame, func) && (!probe->frame_reach || at_or_below);
     // Another function in the same frame made a tail call, and has yet to return.
     return probe->frame_reach && at_or_below &&
-           (spot->start->frame != spot->frame || (!probe->sweep && khist_same_call(probe, spot)));
+           (call->frame != frame || (!probe->sweep && khist_same_call(probe, call, frame, func)));
+}
+
+// Forgets the call with this tag if it is unwound. Returns its inner time plus 1, or else 0.
+KHIST_INLINE __u64 khist_drop_call(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
+                                   __u64 tag, __u64 frame, __u64 func) {
+    struct khist_start* call = khist_find_start(env, probe, tag);
+    if (!khist_is_unwound(probe, call, frame, func))
+        return 0;
+    if (!call)
+        return 1;
+    const __u64 inner_time = call->inner_time;
+    if (call->state == KHIST_WAITING)
+        khist_add(&khist_own_lane(env, probe)->unmatched, 1ULL);
+    khist_hand_over(env, probe, call, tag, 0);
+    return inner_time + 1;
+}
+
+// Forgets a thread's unwound calls, and returns the depth of those that are left.
+KHIST_INLINE __u64 khist_drop_calls(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
+                                    __u64 thread_tag, __u64 depth, __u64 frame, __u64 func) {
+    __u64 inner_time = 0; // The calls that ended within an unwound one were within its caller too.
+    KHIST_LOOP (i, KHIST_MAX_UNWOUND, KHIST_MAX_UNWOUND) {
+        const __u64 dropped =
+            depth ? KHIST_VERIFIED_ONCE(khist_drop_call, env, probe,
+                                        khist_tag_at_depth(thread_tag, depth), frame, func)
+                  : 0;
+        if (!dropped)
+            break;
+        inner_time += dropped - 1;
+        --depth;
+    }
+    struct khist_start* caller =
+        depth ? khist_find_start(env, probe, khist_tag_at_depth(thread_tag, depth)) : KHIST_NULL;
+    if (caller)
+        caller->inner_time += inner_time;
+    return depth;
 }
 
 // Moves to the thread's innermost call that is still under way.
 KHIST_OUTLINE void khist_unwind(struct khist_env* env, KHIST_FIXED struct khist_probe* probe,
-                                struct khist_lane* lane, struct khist_spot* spot) {
+                                struct khist_spot* spot) {
     spot->thread_tag = spot->tag;
     spot->outermost = spot->start;
-    __u64 depth = spot->start ? spot->start->depth : 0;
-    __u64 inner_time = 0; // The calls that ended within an unwound one were within its caller too.
-    KHIST_LOOP (i, KHIST_MAX_UNWOUND + 1, KHIST_MAX_UNWOUND + 1) {
-        khist_seek(env, probe, spot, depth);
-        if (!depth || i == KHIST_MAX_UNWOUND || !khist_is_unwound(probe, spot))
-            break;
-        if (spot->start) {
-            inner_time += spot->start->inner_time;
-            if (spot->start->state == KHIST_WAITING)
-                khist_add(&lane->unmatched, 1ULL);
-            khist_hand_over(env, probe, spot->start, spot->tag, 0);
-        }
-        --depth;
-    }
-    if (spot->start)
-        spot->start->inner_time += inner_time;
+    khist_seek(env, probe, spot, spot->start ? spot->start->depth : 0);
+    if (!spot->depth || !khist_is_unwound(probe, spot->start, spot->frame, spot->func))
+        return;
+    khist_seek(env, probe, spot,
+               KHIST_VERIFIED_ONCE(khist_drop_calls, env, probe, spot->thread_tag, spot->depth,
+                                   spot->frame, spot->func));
     if (spot->depth && spot->outermost)
         spot->outermost->depth = (__u32)spot->depth;
 }
@@ -205,7 +242,8 @@ KHIST_INLINE bool khist_finish(struct khist_env* env, KHIST_FIXED struct khist_p
                                __u64* key, struct khist_sample* sample) {
     KHIST_REBASE(probe);
     struct khist_start* start = spot->start;
-    if (!start || (probe->repeat == KHIST_NEST && !khist_same_call(probe, spot))) {
+    if (!start ||
+        (probe->repeat == KHIST_NEST && !khist_same_call(probe, start, spot->frame, spot->func))) {
         KHIST_RARELY();
         if (verdict == KHIST_ACCEPTED && !probe->ignores_lone_ends && !probe->sweep)
             khist_count_lone_end(env, probe, lane, spot);

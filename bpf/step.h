@@ -67,7 +67,7 @@ KHIST_INLINE bool khist_locate(struct khist_env* env, KHIST_FIXED struct khist_p
         spot->frame = khist_evaluate(env, probe, &probe->frame, KHIST_NULL).value;
         spot->func = khist_evaluate(env, probe, &probe->func, KHIST_NULL).value;
         spot->cost = khist_evaluate(env, probe, &probe->cost, KHIST_NULL).value;
-        khist_unwind(env, probe, lane, spot);
+        khist_unwind(env, probe, spot);
     }
     return true;
 }
@@ -113,8 +113,7 @@ KHIST_INLINE void khist_take_sample(struct khist_env* env, KHIST_FIXED struct kh
     const __u64 verdict = khist_judge(env, probe, probe->first_test, key);
     if (khist_is_ignored(probe, verdict))
         return;
-    struct khist_lane* lane = (struct khist_lane*)khist_entry(
-        env, KHIST_LANES, khist_lane_number(env) & probe->sizes.lane_mask);
+    struct khist_lane* lane = khist_own_lane(env, probe);
     // An end counts this only once it has found that its start was wanted.
     if (verdict == KHIST_UNREADABLE && probe->role != KHIST_END && khist_is_open(lane->ticket))
         khist_add(&lane->unreadable, 1ULL);

@@ -61,6 +61,19 @@ KHIST_GLOBAL __u64 khist_spill_globally(__u64 bank, __u64 name) {
     return khist_spill(KHIST_NULL, &khist_config()->probe, bank, name);
 }
 
+KHIST_GLOBAL __u64 khist_has_key_globally(__u64 tag, __u64 key_hash) {
+    return khist_has_key(KHIST_NULL, &khist_config()->probe, tag, key_hash);
+}
+
+KHIST_GLOBAL __u64 khist_drop_call_globally(__u64 tag, __u64 frame, __u64 func) {
+    return khist_drop_call(KHIST_NULL, &khist_config()->probe, tag, frame, func);
+}
+
+KHIST_GLOBAL __u64 khist_drop_calls_globally(__u64 thread_tag, __u64 depth, __u64 frame,
+                                             __u64 func) {
+    return khist_drop_calls(KHIST_NULL, &khist_config()->probe, thread_tag, depth, frame, func);
+}
+
 KHIST_GLOBAL __u64 khist_is_inner_globally(__u64 thread_tag, __u64 depth, __u64 key_hash) {
     return khist_is_inner(KHIST_NULL, &khist_config()->probe, thread_tag, depth, key_hash);
 }
