@@ -135,9 +135,13 @@ KHIST_GLOBAL int khist_measure_copy(struct khist_scratch* scratch) {
     memory->lowest_code = code < lowest_mapping ? code : lowest_mapping;
     walk->first_chunk = (walk->registers[KHIST_SP] - red_zone) & ~(KHIST_CHUNK_BYTES - 1ULL);
     __u64 size = khist_copy(mm + layout->mm_stack, 8) - walk->first_chunk;
-    if (size > largest_stack)
-        size = khist_copy(bpf_get_current_task() + layout->task_tls, 8) - walk->first_chunk;
-    const __u64 chunks = (size > largest_stack ? of_unknown_stack : size) / KHIST_CHUNK_BYTES + 1;
+    // On x86-64 a C library's thread pointer points to itself. Go's lies among its stacks.
+    const __u64 storage = khist_copy(bpf_get_current_task() + layout->task_tls, 8);
+    if (size > largest_stack &&
+        (!KHIST_PUSHED_BY_CALL || khist_stack_word(memory, storage) == storage))
+        size = storage - walk->first_chunk;
+    const __u64 chunks =
+        size > largest_stack ? of_unknown_stack / KHIST_CHUNK_BYTES : size / KHIST_CHUNK_BYTES + 1;
     walk->chunks = chunks < KHIST_MAX_CHUNKS ? chunks : KHIST_MAX_CHUNKS;
     return 0;
 }

@@ -118,15 +118,18 @@ void UserStacks::check_guesses(Unnamed& stack, size_t first_guess) {
     const std::vector<uint64_t> guessed = std::exchange(stack.frames, {});
     for (size_t i = 0; i < guessed.size(); ++i) {
         const auto code = symbols_->code_at(stack.pid, stack.time, guessed[i] - (i == 0 ? 0 : 1));
-        if (!code.is_mapped && i >= first_guess)
+        if (!code.is_mapped && i >= first_guess) {
+            stack.is_whole = false;
             break;
+        }
         stack.frames.push_back(guessed[i]);
         if (i + 1 >= first_guess && !code.keeps_frame_pointer)
             stack.frames.push_back(gap_in_stack);
     }
-    if (stack.frames.back() == gap_in_stack)
+    if (stack.frames.back() == gap_in_stack) {
         stack.frames.pop_back();
-    stack.is_whole = false;
+        stack.is_whole = false;
+    }
 }
 
 void UserStacks::add(const khist_notice& notice, std::string_view bytes) {
