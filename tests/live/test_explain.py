@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness import TRACES, run
+from harness import ROOT, TRACES, run
 
 pytestmark = pytest.mark.host
 
@@ -213,3 +213,11 @@ def test_refusals(tmp_path):
     run("explain", "--format", "html", "-o", tmp_path / "trace", tmp_path / "trace", status=2)
     assert "only khist explain" in run("--input", tmp_path / "trace", "sched:sched_switch",
                                        "--format", "perfetto", status=2).stderr
+
+
+def test_what_the_first_release_saved_is_explained_as_it_was():
+    stored = json.loads((ROOT / "tests/fixtures/saved6-explained.json").read_text())
+    found = json.loads(run("explain", "--format", "json", ROOT / "tests/fixtures/saved6.dat.xz").stdout)
+    for occupant in found["occupants"]:
+        assert occupant.pop("bystander_ns") == 0
+    assert {name: found[name] for name in stored} == stored and stored["largest"] == "sleep"

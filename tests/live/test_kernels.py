@@ -1,6 +1,7 @@
 """Machines that allow less: each request ends in exact counts, or in one line with the remedy."""
 
 import json
+import os
 import re
 import shutil
 from contextlib import contextmanager
@@ -37,7 +38,9 @@ def survey(remedy, khist=(KHIST,)):
     for name, request in REQUESTS.items():
         done = attempt(khist=khist, request=request)
         # The line on task keys speaks for all events, and a syscall's need less of the kernel.
-        if not (name == "task keys (BTF)" and done.returncode == 0):
+        # On arm64 a syscall's need more of the raw hook than those of the tracepoint that check tries.
+        if not (name == "task keys (BTF)" and done.returncode == 0 or
+                name == "BPF raw hook" and os.uname().machine == "aarch64" and "lockdown" in done.stderr):
             assert (answers[name] == "yes") == (done.returncode == 0), (name, check, done.stderr)
         if done.returncode == 0:
             counted[name] = assert_exact(done)
