@@ -29,7 +29,8 @@ def findings(*commands, seconds=3):
                           stderr=subprocess.PIPE, text=True) as khist:
         assert khist.stderr.readline().startswith("Tracing ")
         with running(*commands):
-            output = khist.communicate(timeout=TIMEOUT)[0]
+            output = khist.stdout.readline()
+        assert khist.wait(TIMEOUT) == 0  # Among hogs, an emulated arm64 takes minutes to unmap the tables.
     found = {topic["name"]: topic["finding"] for topic in json.loads(output)["overview"] if topic.get("finding")}
     for finding in found.values():
         run(*shlex.split(finding["command"])[1:-1], 0.01)
