@@ -73,7 +73,7 @@ def perf_stat_hist(*arguments: str) -> Contender:
 
 
 def libbpf_tool(name: str, *arguments: str) -> Contender:
-    return Contender(name, ("stdbuf", "-oL", *peer_program(f"usr/sbin/{name}"), *arguments), count_rows)
+    return Contender(name, ("stdbuf", "-oL", *peer_program(f"usr/sbin/{name}-libbpf"), *arguments), count_rows)
 
 
 def empty_program(hook: str, target: str) -> Contender:

@@ -16,7 +16,7 @@ public:
     struct Entry {
         uint64_t time;
         const Attribute* attribute;
-        uint32_t offset;
+        uint32_t offset; ///< In all the blocks, as if they lay end to end.
         uint16_t size, misc;
         uint32_t type;
     };
@@ -25,12 +25,12 @@ public:
     void add(const Packet& packet, const Attribute* attribute, uint64_t time) {
         if (given_ != 0)
             drop_given();
-        entries_.push_back({time, attribute, static_cast<uint32_t>(bodies_.size()),
+        entries_.push_back({time, attribute, keep(packet.body),
                             static_cast<uint16_t>(packet.body.size()), packet.misc, packet.type});
-        bodies_.append(packet.body);
         newest_ = std::max(newest_, time);
         // Old files have no rounds. Their records are then taken to be no further out of order.
-        if (bodies_.size() + entries_.size() * sizeof(Entry) > most_bytes) {
+        if ((blocks_.size() - free_.size()) * block_size + entries_.size() * sizeof(Entry) >
+            most_bytes) {
             sort();
             ready_ = entries_.size() / 2;
         }
@@ -43,11 +43,30 @@ public:
     /// The oldest record that is ready, or null. It holds until add().
     const Entry* next() { return has_ready() ? &entries_[given_++] : nullptr; }
     [[nodiscard]] Packet packet_of(const Entry& entry) const {
-        return {entry.type, entry.misc, {bodies_.data() + entry.offset, entry.size}};
+        return {
+            entry.type,
+            entry.misc,
+            {blocks_[entry.offset / block_size].data() + entry.offset % block_size, entry.size}};
     }
 
 private:
     static constexpr size_t most_bytes = 512 << 20;
+    static constexpr size_t block_size = 1 << 18;
+
+    uint32_t keep(std::string_view body) {
+        if (blocks_.empty() || blocks_[open_].size() + body.size() >= block_size) {
+            if (free_.empty()) {
+                free_.push_back(blocks_.size());
+                blocks_.emplace_back().reserve(block_size);
+            }
+            open_ = free_.back();
+            free_.pop_back();
+            blocks_[open_].clear();
+        }
+        const size_t offset = open_ * block_size + blocks_[open_].size();
+        blocks_[open_].append(body);
+        return static_cast<uint32_t>(offset);
+    }
 
     void sort() {
         const auto earlier = [](const Entry& a, const Entry& b) { return a.time < b.time; };
@@ -66,18 +85,22 @@ private:
 
     void drop_given() {
         entries_.erase(entries_.begin(), entries_.begin() + static_cast<ptrdiff_t>(given_));
-        spare_.clear();
-        for (Entry& entry : entries_) {
-            const auto offset = static_cast<uint32_t>(spare_.size());
-            spare_.append(bodies_, std::exchange(entry.offset, offset), entry.size);
-        }
-        bodies_.swap(spare_);
+        std::vector<bool> is_used(blocks_.size());
+        for (const Entry& entry : entries_)
+            is_used[entry.offset / block_size] = true;
+        free_.clear();
+        for (size_t block = 0; block < blocks_.size(); ++block)
+            if (!is_used[block] && block != open_)
+                free_.push_back(block);
         sorted_ -= std::exchange(given_, 0);
         ready_ = 0;
     }
 
     std::vector<Entry> entries_;
-    std::string bodies_, spare_;
+    std::vector<std::string>
+        blocks_; ///< The bodies, which one growing buffer would copy again and again.
+    std::vector<size_t> free_;
+    size_t open_ = 0;                           ///< The block that takes the next body.
     size_t given_ = 0, ready_ = 0, sorted_ = 0; ///< Each counts from the first entry.
     uint64_t newest_ = 0, round_end_ = 0;
 };
