@@ -42,6 +42,7 @@ if(KHIST_STATIC)
     set(CMAKE_FIND_LIBRARY_SUFFIXES .a)
     set(PKG_CONFIG_ARGN --static)
     add_link_options(-static)
+    add_compile_options(-O2) # With -O3 it is too large for scripts/package.
     # These need libraries that are large, or that Debian has only in shared form.
     foreach(feature KHIST_RECORDINGS KHIST_SERVE KHIST_X86_DECODER)
         set(${feature} OFF CACHE BOOL "Off in a static build")
