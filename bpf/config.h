@@ -41,7 +41,13 @@ enum khist_derivation {
     KHIST_TO_IN_COMMAND, // From a tgid.
     KHIST_TO_STACK,      // From a task that is not running: a hash of its kernel stack.
     KHIST_TO_RWBS,       // From a request's flags.
+    // From an address: a pointer to the struct with the type id `number`, which the verifier then
+    // knows. `at` is the type id of the kernel's function bpf_rdonly_cast, which costs nothing.
+    KHIST_TO_STRUCT,
 };
+
+// The number of no helper. User space puts that function in its place.
+enum { KHIST_CAST_CALL = 0xca57 };
 
 #define KHIST_NO_PID 0xffffffffULL
 

@@ -79,6 +79,8 @@ KHIST_INLINE __u64 khist_derive(struct khist_env* env, KHIST_FIXED struct khist_
         return khist_file_key(value);
     case KHIST_TO_STACK:
         return khist_waiting_stack(value);
+    case KHIST_TO_STRUCT:
+        return ((__u64(*)(__u64, __u64))KHIST_CAST_CALL)(value, op->number);
     case KHIST_TO_IN_COMMAND:
         return khist_in_command(value);
     default:

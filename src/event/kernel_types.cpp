@@ -168,13 +168,17 @@ std::optional<uint32_t> KernelTypes::find_id(const std::string& name, uint32_t k
     return known->second;
 }
 
-std::optional<CType> KernelTypes::find(const std::string& name) const {
+std::optional<uint32_t> KernelTypes::id_of(const std::string& name) const {
     const std::string tag = name.substr(0, name.find(' '));
     const uint32_t kind = tag == "struct"  ? BTF_KIND_STRUCT
                           : tag == "union" ? BTF_KIND_UNION
                           : tag == "enum"  ? BTF_KIND_ENUM
                                            : BTF_KIND_TYPEDEF;
-    const auto id = find_id(name.substr(name.find(' ') + 1), kind);
+    return find_id(name.substr(name.find(' ') + 1), kind);
+}
+
+std::optional<CType> KernelTypes::find(const std::string& name) const {
+    const auto id = id_of(name);
     return id ? std::optional(describe_type(btf_, *id)) : std::nullopt;
 }
 

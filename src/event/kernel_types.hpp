@@ -32,6 +32,7 @@ public:
 
     /// By a name such as "struct sock" or "pid_t".
     [[nodiscard]] std::optional<CType> find(const std::string& name) const;
+    [[nodiscard]] std::optional<uint32_t> id_of(const std::string& name) const;
     /// Where a per-CPU variable, or a member of it, lies in each CPU's area.
     [[nodiscard]] std::optional<uint32_t> per_cpu_offset(std::string_view variable,
                                                          std::string_view member = {}) const;

@@ -335,8 +335,29 @@ Operand Locator::task_fact(const Operand& operand) const {
     }
 }
 
+/// After a cast in the formula of a field, Linux 6.2 and later can be told the new type. A user's
+/// cast keeps to the helper, which can tell a bad address from a 0.
+Operand Locator::base_of(const Operand& memory) const {
+    const Operand& pointer = memory.inputs.front();
+    const std::string& name = pointer.field.type_name;
+    const bool is_cast = pointer.origin == Origin::computed &&
+                         pointer.operation == Operation::convert && name.starts_with("struct ") &&
+                         name.ends_with(" *");
+    const bool is_direct = is_cast && hook_ == Hook::raw && memory.memory.follows_types &&
+                           !memory.memory.is_checked && !memory.is_pointer;
+    const auto type =
+        is_direct ? kernel_.types().id_of(name.substr(0, name.size() - 2)) : std::nullopt;
+    const auto function = type ? kernel_.types().function("bpf_rdonly_cast") : std::nullopt;
+    if (!function)
+        return resolve(pointer);
+    Operand cast = derived_operand(KHIST_TO_STRUCT, pointer);
+    cast.number = *type;
+    cast.hook.at = *function;
+    return typed_pointer(std::move(cast));
+}
+
 Operand Locator::load(const Operand& memory) const {
-    const Operand base = resolve(memory.inputs.front());
+    const Operand base = base_of(memory);
     const uint32_t size = memory.field.size;
     const bool is_direct = memory.memory.follows_types && is_typed_pointer(base);
     const unsigned kind = is_direct ? KHIST_LOAD8 + static_cast<unsigned>(std::countr_zero(size))

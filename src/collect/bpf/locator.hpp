@@ -49,6 +49,7 @@ private:
     /// The address of a struct file, or 0.
     [[nodiscard]] Operand file_of(const Operand& holder) const;
     [[nodiscard]] Operand task_fact(const Operand& operand) const;
+    [[nodiscard]] Operand base_of(const Operand& memory) const;
     [[nodiscard]] Operand load(const Operand& memory) const;
     [[nodiscard]] Located bytes_in_memory(const Operand& memory) const;
 

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -75,6 +76,20 @@ void address_sole_entries(std::vector<bpf_insn>& code, const khist_bpf& skeleton
             if (loads_address(load, BPF_PSEUDO_MAP_FD) && load.imm == bpf_map__fd(map))
                 load.src_reg = BPF_PSEUDO_MAP_VALUE;
     }
+}
+
+/// See KHIST_TO_STRUCT. libbpf would read the kernel's BTF again to find the function.
+void link_casts(std::vector<bpf_insn>& code, const khist_probe& probe) {
+    const auto* cast =
+        std::find_if(std::begin(probe.ops), std::end(probe.ops), [](const khist_op& op) {
+            return op.code == KHIST_OP_DERIVE && op.kind == KHIST_TO_STRUCT;
+        });
+    for (bpf_insn& call : code)
+        if (cast != std::end(probe.ops) && call.code == (BPF_JMP | BPF_CALL) && call.src_reg == 0 &&
+            call.imm == KHIST_CAST_CALL) {
+            call.src_reg = BPF_PSEUDO_KFUNC_CALL;
+            call.imm = static_cast<int32_t>(cast->at);
+        }
 }
 
 /// From Linux 6.13 a program with a large frame keeps it in memory of the CPU's, and not on the
@@ -154,6 +169,7 @@ private:
                                 bpf_map__value_size(skeleton_->maps.rodata)}},
                               chosen_passes());
         address_sole_entries(program_.code, *skeleton_, maps_);
+        link_casts(program_.code, skeleton_->rodata->settings.probe);
         if (target_.hook == Hook::uprobe || target_.hook == Hook::usdt)
             keep_frame_on_task_stack(program_);
         options.func_info = program_.functions.data();

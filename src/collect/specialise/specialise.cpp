@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "bpf/config.h"
 #include "collect/specialise/registers.hpp"
 #include "collect/specialise/spills.hpp"
 
@@ -26,6 +27,7 @@ size_t helper_arity(int helper) {
     case BPF_FUNC_get_attach_cookie:
         return 1;
     case BPF_FUNC_map_lookup_elem:
+    case KHIST_CAST_CALL:
         return 2;
     case BPF_FUNC_probe_read_kernel:
         return 3;
