@@ -1,10 +1,15 @@
 // What the fuzzers of recordings do with one.
 #pragma once
 
+#include <dlfcn.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cstdlib>
+#include <map>
+
+#include <event-parse.h>
 
 #include "recording/recording.hpp"
 #include "sys/error.hpp"
@@ -14,6 +19,26 @@
 // NOLINTNEXTLINE(*-reserved-identifier,*-naming,cert-*)
 extern "C" [[gnu::used]] inline const char* __lsan_default_suppressions() {
     return "leak:libtraceevent";
+}
+
+// libtraceevent crashes on some damaged formats, and khist then exits with status 1. That would end
+// the fuzzer too, so a child tries each new format first.
+extern "C" [[gnu::used]] inline tep_errno tep_parse_format(tep_handle* tep, tep_event** eventp,
+                                                           const char* buf, unsigned long size,
+                                                           const char* sys) {
+    static const auto parse =
+        reinterpret_cast<decltype(&tep_parse_format)>(dlsym(RTLD_NEXT, "tep_parse_format"));
+    static std::map<std::string, int> statuses;
+    const auto [status, is_new] = statuses.try_emplace({buf, size});
+    if (is_new) {
+        const pid_t child = fork();
+        if (child == 0) {
+            parse(tep, eventp, buf, size, sys);
+            _exit(0);
+        }
+        waitpid(child, &status->second, 0);
+    }
+    return status->second == 0 ? parse(tep, eventp, buf, size, sys) : TEP_ERRNO__PARSE_EVENT_FAILED;
 }
 
 namespace khist {

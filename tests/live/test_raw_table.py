@@ -49,6 +49,7 @@ def test_the_raw_hook_reads_what_the_record_has(group, tmp_path):
     for row, event, count, lacking, missed, fields in map(str.split, done.stdout.splitlines()):
         assert fields != "-", f"the table does not know the arguments of {event} in this kernel"
         assert int(lacking) <= int(missed), (event, fields, count, lacking, done.stderr)
-        fired[row] += int(count) - int(lacking)
-    # Whether locks are contended and handlers run is up to the machine.
+        if "shrink_slab" not in event:
+            fired[row] += int(count) - int(lacking)
+    # Whether locks are contended, and whether handlers and shrinkers run, is up to the machine.
     assert fired and (all(fired.values()) or group in ("lock", "irq")), done.stdout
