@@ -190,7 +190,7 @@ def test_a_profile_has_self_and_total():
     functions = by_func(report(*request))
     samples = sum(function["count"] for function in functions.values())
     assert max(functions, key=lambda name: functions[name]["count"]) == "spin"
-    assert functions["main"]["count"] == 0
+    assert functions["main"]["count"] <= samples / 10  # A sample can fall on its few instructions.
     assert samples >= functions["main"]["inclusive"] >= functions["spin"]["inclusive"] >= functions["spin"]["count"]
     assert functions["spin"]["count"] > samples / (2 if SLOWDOWN > 1 else 1.2)
 
