@@ -47,9 +47,13 @@ public:
         while (survey_more()) {
         }
         std::vector<std::string> names;
-        for (const Type& type : types_)
-            if (type.recorded)
-                names.push_back(std::string(type.format->system) + ":" + type.format->name);
+        for (const Type& type : types_) {
+            if (!type.recorded)
+                continue;
+            names.push_back(std::string(type.format->system) + ":" + type.format->name);
+            if (type_named(names.back()) != &type)
+                file_.damaged("an event's name is malformed, or is also another's");
+        }
         std::sort(names.begin(), names.end());
         return names;
     }
