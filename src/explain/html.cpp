@@ -91,9 +91,7 @@ std::string to_html(const Explanation& explanation) {
 </main>
 <footer>khist )" KHIST_VERSION R"(</footer>
 <script type="application/json" id="data">)";
-    // No text can then end the element.
-    for (const char letter : page_data(explanation))
-        out << (letter == '<' ? "\\u003c" : std::string_view(&letter, 1));
+    write_json_in_page(out, page_data(explanation));
     return (out << "</script>\n<script>\n" << lanes_js << "</script></body></html>\n").take();
 }
 

@@ -15,9 +15,6 @@ inline uint64_t hash_of_frames(std::span<const uint64_t> addresses) {
         {reinterpret_cast<const char*>(addresses.data()), addresses.size_bytes()});
 }
 
-/// Joins names, which are given innermost first, as the live kernel's stacks are joined.
-std::string join_frames(std::vector<std::string> names);
-
 /// Takes the frames that wrote the record off the inner end of a kernel stack.
 std::string without_tracer_frames(std::string stack);
 

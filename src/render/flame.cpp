@@ -138,8 +138,7 @@ void write_flame_graph(Buffer& out, const Subject& subject, const Tally& tally,
     data << R"(,"names":[)" << names.list() << "]}";
 
     out << "<style>\n" << flame_css << R"(</style><script type="application/json" id="stacks">)";
-    for (const char letter : data.text())
-        letter == '<' ? out << "\\u003c" : out << letter;
+    write_json_in_page(out, data.text());
     out << "</script>\n<noscript>The flame graph and the top functions need JavaScript.</noscript>"
            "<script>\n"
         << flame_js << "</script>\n";

@@ -285,6 +285,11 @@ void write_json_stretch(Buffer& out, const Tally& tally) {
     out << '}';
 }
 
+void write_json_in_page(Buffer& out, std::string_view json) {
+    for (const char letter : json)
+        letter == '<' ? out << "\\u003c" : out << letter;
+}
+
 void write_json_figures(Buffer& out, const Subject& subject, const Histogram& histogram) {
     const Histogram no_values{.sum = std::nullopt};
     const Histogram& values = subject.has_values() ? histogram : no_values;

@@ -31,6 +31,8 @@ void write_each(Buffer& out, char open, const Items& items, char close, Write wr
 
 /// A string, passed through printable().
 void write_json_string(Buffer& out, std::string_view text);
+/// Writes JSON inside a page's script element, so that no text in it can end the element.
+void write_json_in_page(Buffer& out, std::string_view json);
 /// null where it is unknown or passes 64 bits.
 void write_json_integer(Buffer& out, const std::optional<Value>& value);
 void write_json_real(Buffer& out, std::optional<double> value);

@@ -31,13 +31,6 @@ KernelSymbols::KernelSymbols(std::string_view kallsyms) {
     sort();
 }
 
-KernelSymbols KernelSymbols::of_running_kernel() {
-    KernelSymbols symbols("");
-    for_each_line("/proc/kallsyms", [&](const FirstWords& words) { symbols.add(words); });
-    symbols.sort();
-    return symbols;
-}
-
 void KernelSymbols::add(const FirstWords& words) {
     const auto& [digits, kind, name, module] = words;
     uint64_t address = 0;

@@ -19,6 +19,9 @@ namespace khist {
 /// In the place of an address in a user stack: frames are missing here.
 inline constexpr uint64_t gap_in_stack = ~0ULL;
 
+/// The name of a stack, from those of its frames.
+std::string join_frames(std::vector<std::string> names);
+
 class KernelNames {
 public:
     virtual ~KernelNames() = default;
@@ -34,7 +37,6 @@ class KernelSymbols final : public KernelNames {
 public:
     /// Parses text in the format of /proc/kallsyms.
     explicit KernelSymbols(std::string_view kallsyms);
-    static KernelSymbols of_running_kernel();
 
     [[nodiscard]] std::string name(uint64_t address) const override;
     [[nodiscard]] bool has_names() const override { return !symbols_.empty(); }

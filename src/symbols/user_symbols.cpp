@@ -80,21 +80,14 @@ public:
             return perf_maps_.name(pid, address).value_or(place->file->name_at(place->offset));
         };
         std::vector<std::string> frames;
-        size_t meant = 1;
         for (size_t i = 0; i < addresses.size() && addresses[i] != 0; ++i) {
             // A return address lies past its call, which may be its function's last instruction.
             const auto name = addresses[i] == gap_in_stack
                                   ? std::string(truncated_frame)
                                   : name_of(addresses[i] - (i == 0 ? 0 : 1));
             frames.push_back(name.value_or(std::string(unknown_frame)));
-            std::replace(frames.back().begin(), frames.back().end(), ';', ':');
-            if (name)
-                meant = frames.size();
         }
-        // Where frame pointers give out, the walk goes on through whatever the register held.
-        frames.resize(std::min(meant, frames.size()));
-        std::reverse(frames.begin(), frames.end());
-        return join(frames, ";");
+        return join_frames(std::move(frames));
     }
 
 private:
@@ -107,6 +100,16 @@ private:
 };
 
 } // namespace
+
+std::string join_frames(std::vector<std::string> names) {
+    // Where frame pointers give out, the walk goes on through whatever the register held.
+    while (names.size() > 1 && names.back() == unknown_frame)
+        names.pop_back();
+    for (std::string& name : names)
+        std::replace(name.begin(), name.end(), ';', ':');
+    std::reverse(names.begin(), names.end());
+    return join(names, ";");
+}
 
 std::unique_ptr<LiveSymbols> follow_user_symbols(std::span<const uint32_t> pids) {
     return std::make_unique<FollowedSymbols>(pids);

@@ -71,7 +71,7 @@ const KernelNames& LiveNames::kernel_names() {
     // Only serve hides addresses. It gives up its privileges, and before Linux 5.19 cannot then
     // ask.
     if (!kernel_names_ && address_secret_)
-        kernel_names_ = std::make_unique<KernelSymbols>(KernelSymbols::of_running_kernel());
+        kernel_names_ = std::make_unique<KernelSymbols>(read_file("/proc/kallsyms").value_or(""));
     if (!kernel_names_)
         kernel_names_ = std::make_unique<AskedNames>(maps_);
     return *kernel_names_;
